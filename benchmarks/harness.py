@@ -1,0 +1,84 @@
+"""What the benchmarks share. Each module has `async def measure(data) -> list[Figure]`."""
+
+import argparse
+import asyncio
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import grpc
+import numpy as np
+import uvloop
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One row of the benchmarks page. `met` is None where there is no target."""
+
+    name: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+
+
+@dataclass(frozen=True)
+class Timings:
+    """Milliseconds of the good calls, and how many failed."""
+
+    ms: list[float]
+    errors: int = 0
+
+    def p(self, percent: float) -> float:
+        return float(np.percentile(self.ms, percent))
+
+    def __str__(self) -> str:
+        failed = f", {self.errors} errors" if self.errors else ""
+        return f"p50 {self.p(50):.2f} ms, p95 {self.p(95):.2f} ms{failed}"
+
+
+class BadReply(Exception):
+    """Raised by a timed call whose reply counts as an error."""
+
+
+async def _timed(call, argument, since: float) -> float | None:
+    try:
+        await call(argument)
+    except (grpc.RpcError, BadReply):
+        return None
+    return (time.perf_counter() - since) * 1000
+
+
+def _timings(outcomes) -> Timings:
+    return Timings([ms for ms in outcomes if ms is not None], outcomes.count(None))
+
+
+async def one_by_one(call, arguments) -> Timings:
+    return _timings([await _timed(call, argument, time.perf_counter()) for argument in arguments])
+
+
+async def at_rate(call, arguments, per_second: float) -> Timings:
+    """Calls arrive on schedule whether or not earlier ones have ended."""
+    start = time.perf_counter()
+    tasks = []
+    for number, argument in enumerate(arguments):
+        await asyncio.sleep(max(0, start + number / per_second - time.perf_counter()))
+        tasks.append(asyncio.create_task(_timed(call, argument, time.perf_counter())))
+    return _timings(await asyncio.gather(*tasks))
+
+
+def rows(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
+
+
+def table(figures: list[Figure]) -> str:
+    marks = {True: "met", False: "**missed**", None: ""}
+    lines = ["| Figure | Measured | Target | |", "|---|---|---|---|"]
+    lines += [f"| {f.name} | {f.measured} | {f.target} | {marks[f.met]} |" for f in figures]
+    return "\n".join(lines)
+
+
+def main(measure) -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--data", type=Path, help="the folder of evaluation sets")
+    print(table(uvloop.run(measure(parser.parse_args().data))))

@@ -1,0 +1,1 @@
+"""What callers of Memory Steward import. It needs only grpcio and protobuf."""

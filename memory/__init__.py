@@ -1,0 +1,1 @@
+"""Shared values, and one module or package per kind of memory."""

@@ -1,0 +1,1 @@
+"""The records, written once in SQLAlchemy Core for SQLite and PostgreSQL."""

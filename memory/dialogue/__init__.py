@@ -1,0 +1,1 @@
+"""Dialogue state: what one conversation has established so far."""

@@ -1,0 +1,1 @@
+"""Long-term memory: a user's facts and past turns."""

@@ -1,0 +1,1 @@
+"""Versioned reference docs: what is live, and how it is searched."""

@@ -1,0 +1,1 @@
+"""The Router: it reads what the verdict allows and assembles the envelope."""

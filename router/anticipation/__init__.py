@@ -1,0 +1,1 @@
+"""Context that is loaded before it is asked for."""

@@ -1,0 +1,1 @@
+"""Wiring, settings, servicers, security, telemetry and the command line."""

@@ -1,0 +1,7 @@
+"""The `security` settings."""
+
+from memory.config_file import Section
+
+
+class SecuritySettings(Section):
+    pass

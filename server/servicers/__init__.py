@@ -1,0 +1,1 @@
+"""The API's calls. Protobuf types go no deeper than these modules."""

@@ -1,0 +1,1 @@
+"""How each area is built from the settings. `server.app` puts the areas together."""

@@ -1,0 +1,1 @@
+"""How a turn gets its raw mode and intent: local head, semantic cache, LLM."""

@@ -1,0 +1,1 @@
+"""Knowledge as code: from a manifest to live reference docs."""
