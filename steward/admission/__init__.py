@@ -1,0 +1,1 @@
+"""Which of a user's sentences become facts, and what they do to the facts already known."""
