@@ -13,7 +13,10 @@ class Exchange:
 
 @dataclass(frozen=True, slots=True)
 class DialogueState:
-    """`mode_state` is the Steward's own text. Slots are JSON values; turns come oldest first."""
+    """`mode_state` is the Steward's own text. Slots are JSON values; turns come oldest first.
+
+    `revision` counts the caller's own updates: a turn or a change of mode does not move it.
+    """
 
     revision: int = 0
     mode_state: str = ""
@@ -21,3 +24,5 @@ class DialogueState:
     constraints: tuple[str, ...] = ()
     slots: Mapping[str, object] = field(default_factory=dict)
     recent_turns: tuple[Exchange, ...] = ()
+    domain: str = ""
+    schema_version: int = 0
