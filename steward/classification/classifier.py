@@ -1,11 +1,19 @@
 """One turn's raw mode and intent, by the backend that the settings choose."""
 
-from dataclasses import dataclass
-from typing import Protocol
+import asyncio
+import logging
+from dataclasses import dataclass, replace
 
+from memory.errors import StewardError
+from memory.guards import leans_on_context
 from memory.identity import Owner
 from memory.query import Query
-from memory.verdict import Intent, Mode, Reading
+from memory.verdict import Intent, Mode, Reading, VerdictSource
+from steward.classification.llm_reader import LlmReader
+from steward.classification.local import LocalModel, local_reading
+from steward.classification.settings import StewardSettings
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +31,34 @@ class Estimate:
     settled: bool
 
 
-class Classifier(Protocol):
-    def estimate(self, query: Query) -> Estimate: ...
+class Classifier:
+    def __init__(
+        self,
+        settings: StewardSettings,
+        local: LocalModel,
+        llm: LlmReader | None = None,
+    ) -> None:
+        self._local = local
+        self._llm = llm
+        self._cascade = settings.chosen_backend == "cascade"
+        self._confident = settings.cascade_confidence
+
+    def estimate(self, query: Query) -> Estimate:
+        modes, intents = self._local.rank(query)
+        reading = local_reading(modes, intents)
+        confident = min(reading.confidence, intents[0][1]) >= self._confident
+        settled = not self._llm or (self._cascade and confident)
+        return Estimate(modes, intents, reading, leans_on_context(query.excerpt), settled)
 
     async def read(
         self, owner: Owner | None, query: Query, estimate: Estimate, seconds: float | None = None
     ) -> Reading:
         """Never fails, and takes at most `seconds`. With no owner, the cache is not used."""
+        if estimate.settled or not self._llm:
+            return estimate.reading
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._llm.read(query.text)
+        except (StewardError, TimeoutError) as error:
+            logger.warning("Using the local reading. %s", str(error) or "The call's time ran out.")
+            return replace(estimate.reading, source=VerdictSource.FALLBACK)
