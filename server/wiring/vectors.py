@@ -1,9 +1,23 @@
 """Qdrant: embedded, or a server."""
 
-from typing import Any
-
+from memory.vectors import VectorStore
 from server.wiring.core import Core
 
+VECTORS_FOLDER = "vectors"
 
-async def open_vectors(core: Core) -> Any:
-    """Returns the `memory.vectors.VectorStore`."""
+
+async def open_vectors(core: Core) -> VectorStore:
+    settings = core.settings
+    store: VectorStore
+    if settings.qdrant_url:
+        # Importing the client takes about a second.
+        from memory.backends.qdrant.remote import RemoteStore
+
+        key = settings.qdrant_api_key
+        store = RemoteStore(settings.qdrant_url, key.get_secret_value() if key else None)
+    else:
+        from memory.backends.qdrant.edge import EdgeStore
+
+        store = EdgeStore(settings.data_dir / VECTORS_FOLDER)
+    core.stack.push_async_callback(store.close)
+    return store
