@@ -1,22 +1,30 @@
-"""A thin client: the generated stubs on one channel."""
+"""A thin blocking client: the generated stubs on one channel."""
 
-import os
-from typing import Self
+from typing import Any, Self
 
-import grpc
+from memory_steward.connection import Connection
+from memory_steward.options import DEFAULT_ADDRESS
+from memory_steward.v1.router_pb2_grpc import RouterStub
+from memory_steward.v1.sessions_pb2_grpc import SessionsStub
+from memory_steward.v1.steward_pb2_grpc import StewardStub
 
-DEFAULT_ADDRESS = "127.0.0.1:50051"
+__all__ = ["DEFAULT_ADDRESS", "Client"]
 
 
 class Client:
-    def __init__(self, address: str | None = None) -> None:
-        self.address = address or os.environ.get("MEMORY_STEWARD_ADDRESS", DEFAULT_ADDRESS)
-        self.channel = grpc.insecure_channel(
-            self.address, [("grpc.max_receive_message_length", -1)]
-        )
+    """Takes the fields of `Connection`. Keep one per process: threads may share it."""
+
+    def __init__(self, address: str | None = None, **options: Any) -> None:
+        self.channel = Connection.configured(address=address, **options).channel()
+        self.router = RouterStub(self.channel)
+        self.steward = StewardStub(self.channel)
+        self.sessions = SessionsStub(self.channel)
+
+    def close(self) -> None:
+        self.channel.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.channel.close()
+        self.close()
