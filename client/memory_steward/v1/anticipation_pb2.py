@@ -22,21 +22,34 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$memory_steward/v1/anticipation.proto\x12\x11memory_steward.v1\"E\n\x0fPrefetchRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\r\n\x05input\x18\x03 \x01(\t\"\x12\n\x10PrefetchResponse\"\"\n\x0f\x41\x63tivateRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"\x12\n\x10\x41\x63tivateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$memory_steward/v1/anticipation.proto\x12\x11memory_steward.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"E\n\x0fPrefetchRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\r\n\x05input\x18\x03 \x01(\t\"h\n\x10PrefetchResponse\x12\x0f\n\x07started\x18\x01 \x01(\x08\x12\x33\n\x07refusal\x18\x02 \x01(\x0e\x32\".memory_steward.v1.PrefetchRefusal\x12\x0e\n\x06reason\x18\x03 \x01(\t\"\xaf\x01\n\x0f\x41\x63tivateRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12,\n\x04kind\x18\x02 \x01(\x0e\x32\x1e.memory_steward.v1.TriggerKind\x12\x10\n\x08\x65vent_id\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x0e\n\x06people\x18\x06 \x03(\t\x12\x10\n\x08\x65ntities\x18\x07 \x03(\t\x12\x0c\n\x04wait\x18\x08 \x01(\x08\"\x84\x01\n\x10\x41\x63tivateResponse\x12\r\n\x05\x66ired\x18\x01 \x01(\x08\x12-\n\x08occasion\x18\x02 \x01(\x0b\x32\x1b.memory_steward.v1.Occasion\x12\x32\n\x08subjects\x18\x03 \x03(\x0b\x32 .memory_steward.v1.LoadedSubject\"\xf2\x01\n\x08Occasion\x12\n\n\x02id\x18\x01 \x01(\t\x12,\n\x04kind\x18\x02 \x01(\x0e\x32\x1e.memory_steward.v1.TriggerKind\x12\x0f\n\x07trigger\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12\x30\n\x0c\x61\x63tivates_at\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12-\n\tstarts_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x07\x65nds_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"`\n\rLoadedSubject\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontext\x18\x02 \x03(\t\x12\x30\n\x07results\x18\x03 \x03(\x0b\x32\x1f.memory_steward.v1.LoadedResult\"\x8d\x01\n\x0cLoadedResult\x12\x0e\n\x06source\x18\x01 \x01(\t\x12/\n\tfreshness\x18\x02 \x01(\x0e\x32\x1c.memory_steward.v1.Freshness\x12-\n\tloaded_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05texts\x18\x04 \x03(\t*\x81\x02\n\x0fPrefetchRefusal\x12 \n\x1cPREFETCH_REFUSAL_UNSPECIFIED\x10\x00\x12\x1d\n\x19PREFETCH_REFUSAL_DISABLED\x10\x01\x12\"\n\x1ePREFETCH_REFUSAL_NOT_QUALIFIED\x10\x02\x12#\n\x1fPREFETCH_REFUSAL_ALREADY_LOADED\x10\x03\x12\x1f\n\x1bPREFETCH_REFUSAL_HOURLY_CAP\x10\x04\x12!\n\x1dPREFETCH_REFUSAL_DAILY_BUDGET\x10\x05\x12 \n\x1cPREFETCH_REFUSAL_UNAVAILABLE\x10\x06*\xc3\x01\n\x0bTriggerKind\x12\x1c\n\x18TRIGGER_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15TRIGGER_KIND_CALENDAR\x10\x01\x12\x19\n\x15TRIGGER_KIND_WORKFLOW\x10\x02\x12\x19\n\x15TRIGGER_KIND_DEADLINE\x10\x03\x12\x15\n\x11TRIGGER_KIND_MAIL\x10\x04\x12\x15\n\x11TRIGGER_KIND_CHAT\x10\x05\x12\x17\n\x13TRIGGER_KIND_SYSTEM\x10\x06*f\n\tFreshness\x12\x19\n\x15\x46RESHNESS_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x46RESHNESS_FRESH\x10\x01\x12\x14\n\x10\x46RESHNESS_AGEING\x10\x02\x12\x13\n\x0f\x46RESHNESS_STALE\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'memory_steward.v1.anticipation_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PREFETCHREQUEST']._serialized_start=59
-  _globals['_PREFETCHREQUEST']._serialized_end=128
-  _globals['_PREFETCHRESPONSE']._serialized_start=130
-  _globals['_PREFETCHRESPONSE']._serialized_end=148
-  _globals['_ACTIVATEREQUEST']._serialized_start=150
-  _globals['_ACTIVATEREQUEST']._serialized_end=184
-  _globals['_ACTIVATERESPONSE']._serialized_start=186
-  _globals['_ACTIVATERESPONSE']._serialized_end=204
+  _globals['_PREFETCHREFUSAL']._serialized_start=1070
+  _globals['_PREFETCHREFUSAL']._serialized_end=1327
+  _globals['_TRIGGERKIND']._serialized_start=1330
+  _globals['_TRIGGERKIND']._serialized_end=1525
+  _globals['_FRESHNESS']._serialized_start=1527
+  _globals['_FRESHNESS']._serialized_end=1629
+  _globals['_PREFETCHREQUEST']._serialized_start=92
+  _globals['_PREFETCHREQUEST']._serialized_end=161
+  _globals['_PREFETCHRESPONSE']._serialized_start=163
+  _globals['_PREFETCHRESPONSE']._serialized_end=267
+  _globals['_ACTIVATEREQUEST']._serialized_start=270
+  _globals['_ACTIVATEREQUEST']._serialized_end=445
+  _globals['_ACTIVATERESPONSE']._serialized_start=448
+  _globals['_ACTIVATERESPONSE']._serialized_end=580
+  _globals['_OCCASION']._serialized_start=583
+  _globals['_OCCASION']._serialized_end=825
+  _globals['_LOADEDSUBJECT']._serialized_start=827
+  _globals['_LOADEDSUBJECT']._serialized_end=923
+  _globals['_LOADEDRESULT']._serialized_start=926
+  _globals['_LOADEDRESULT']._serialized_end=1067
 # @@protoc_insertion_point(module_scope)

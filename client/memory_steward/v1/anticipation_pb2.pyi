@@ -4,11 +4,117 @@ isort:skip_file
 """
 
 import builtins
+import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
+import google.protobuf.timestamp_pb2
+import sys
 import typing
 
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
+
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _PrefetchRefusal:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _PrefetchRefusalEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_PrefetchRefusal.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    PREFETCH_REFUSAL_UNSPECIFIED: _PrefetchRefusal.ValueType  # 0
+    """It started."""
+    PREFETCH_REFUSAL_DISABLED: _PrefetchRefusal.ValueType  # 1
+    """The settings turn prefetch off."""
+    PREFETCH_REFUSAL_NOT_QUALIFIED: _PrefetchRefusal.ValueType  # 2
+    """By the Steward's verdict, the prompt needs no slow retrieval."""
+    PREFETCH_REFUSAL_ALREADY_LOADED: _PrefetchRefusal.ValueType  # 3
+    """The result is there already, or on its way."""
+    PREFETCH_REFUSAL_HOURLY_CAP: _PrefetchRefusal.ValueType  # 4
+    """The user has had this hour's prefetches."""
+    PREFETCH_REFUSAL_DAILY_BUDGET: _PrefetchRefusal.ValueType  # 5
+    """The tenant has had this day's prefetches."""
+    PREFETCH_REFUSAL_UNAVAILABLE: _PrefetchRefusal.ValueType  # 6
+    """A store is down, so the caps cannot be checked, or too many look-ups are in flight."""
+
+class PrefetchRefusal(_PrefetchRefusal, metaclass=_PrefetchRefusalEnumTypeWrapper):
+    """Why a prefetch did not start. None of these is an error: the turn is then answered cold."""
+
+PREFETCH_REFUSAL_UNSPECIFIED: PrefetchRefusal.ValueType  # 0
+"""It started."""
+PREFETCH_REFUSAL_DISABLED: PrefetchRefusal.ValueType  # 1
+"""The settings turn prefetch off."""
+PREFETCH_REFUSAL_NOT_QUALIFIED: PrefetchRefusal.ValueType  # 2
+"""By the Steward's verdict, the prompt needs no slow retrieval."""
+PREFETCH_REFUSAL_ALREADY_LOADED: PrefetchRefusal.ValueType  # 3
+"""The result is there already, or on its way."""
+PREFETCH_REFUSAL_HOURLY_CAP: PrefetchRefusal.ValueType  # 4
+"""The user has had this hour's prefetches."""
+PREFETCH_REFUSAL_DAILY_BUDGET: PrefetchRefusal.ValueType  # 5
+"""The tenant has had this day's prefetches."""
+PREFETCH_REFUSAL_UNAVAILABLE: PrefetchRefusal.ValueType  # 6
+"""A store is down, so the caps cannot be checked, or too many look-ups are in flight."""
+global___PrefetchRefusal = PrefetchRefusal
+
+class _TriggerKind:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _TriggerKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_TriggerKind.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    TRIGGER_KIND_UNSPECIFIED: _TriggerKind.ValueType  # 0
+    """In Router.Activate: TRIGGER_KIND_SYSTEM."""
+    TRIGGER_KIND_CALENDAR: _TriggerKind.ValueType  # 1
+    TRIGGER_KIND_WORKFLOW: _TriggerKind.ValueType  # 2
+    TRIGGER_KIND_DEADLINE: _TriggerKind.ValueType  # 3
+    TRIGGER_KIND_MAIL: _TriggerKind.ValueType  # 4
+    TRIGGER_KIND_CHAT: _TriggerKind.ValueType  # 5
+    TRIGGER_KIND_SYSTEM: _TriggerKind.ValueType  # 6
+
+class TriggerKind(_TriggerKind, metaclass=_TriggerKindEnumTypeWrapper):
+    """What makes context likely to be needed."""
+
+TRIGGER_KIND_UNSPECIFIED: TriggerKind.ValueType  # 0
+"""In Router.Activate: TRIGGER_KIND_SYSTEM."""
+TRIGGER_KIND_CALENDAR: TriggerKind.ValueType  # 1
+TRIGGER_KIND_WORKFLOW: TriggerKind.ValueType  # 2
+TRIGGER_KIND_DEADLINE: TriggerKind.ValueType  # 3
+TRIGGER_KIND_MAIL: TriggerKind.ValueType  # 4
+TRIGGER_KIND_CHAT: TriggerKind.ValueType  # 5
+TRIGGER_KIND_SYSTEM: TriggerKind.ValueType  # 6
+global___TriggerKind = TriggerKind
+
+class _Freshness:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _FreshnessEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Freshness.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    FRESHNESS_UNSPECIFIED: _Freshness.ValueType  # 0
+    """Nothing is held: it is on its way, has failed, or new information has invalidated it."""
+    FRESHNESS_FRESH: _Freshness.ValueType  # 1
+    """Under 30 minutes."""
+    FRESHNESS_AGEING: _Freshness.ValueType  # 2
+    """Under 60 minutes. It is used, and is due to be loaded again."""
+    FRESHNESS_STALE: _Freshness.ValueType  # 3
+    """Older. It is not used."""
+
+class Freshness(_Freshness, metaclass=_FreshnessEnumTypeWrapper):
+    """How old a loaded result is."""
+
+FRESHNESS_UNSPECIFIED: Freshness.ValueType  # 0
+"""Nothing is held: it is on its way, has failed, or new information has invalidated it."""
+FRESHNESS_FRESH: Freshness.ValueType  # 1
+"""Under 30 minutes."""
+FRESHNESS_AGEING: Freshness.ValueType  # 2
+"""Under 60 minutes. It is used, and is due to be loaded again."""
+FRESHNESS_STALE: Freshness.ValueType  # 3
+"""Older. It is not used."""
+global___Freshness = Freshness
 
 @typing.final
 class PrefetchRequest(google.protobuf.message.Message):
@@ -20,8 +126,11 @@ class PrefetchRequest(google.protobuf.message.Message):
     SESSION_ID_FIELD_NUMBER: builtins.int
     INPUT_FIELD_NUMBER: builtins.int
     user_id: builtins.str
+    """Required."""
     session_id: builtins.str
+    """Only calls with the same session_id use the result. It may be empty."""
     input: builtins.str
+    """Required; at most 1 MB."""
     def __init__(
         self,
         *,
@@ -39,26 +148,70 @@ class PrefetchResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    STARTED_FIELD_NUMBER: builtins.int
+    REFUSAL_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    started: builtins.bool
+    refusal: global___PrefetchRefusal.ValueType
+    reason: builtins.str
+    """The refusal in plain words. Empty if it started."""
     def __init__(
         self,
+        *,
+        started: builtins.bool = ...,
+        refusal: global___PrefetchRefusal.ValueType = ...,
+        reason: builtins.str = ...,
     ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["reason", b"reason", "refusal", b"refusal", "started", b"started"]) -> None: ...
 
 global___PrefetchResponse = PrefetchResponse
 
 @typing.final
 class ActivateRequest(google.protobuf.message.Message):
-    """An event that makes some context likely to be needed."""
+    """An event that makes some context likely to be needed. It is current for an hour."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     USER_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    EVENT_ID_FIELD_NUMBER: builtins.int
+    TITLE_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
+    PEOPLE_FIELD_NUMBER: builtins.int
+    ENTITIES_FIELD_NUMBER: builtins.int
+    WAIT_FIELD_NUMBER: builtins.int
     user_id: builtins.str
+    """Required."""
+    kind: global___TriggerKind.ValueType
+    event_id: builtins.str
+    """An event that is sent again with the same id while it is current fires once."""
+    title: builtins.str
+    """A subject line. Its first 200 characters are kept, and never go into a prompt."""
+    text: builtins.str
+    """Searched for the names in the user's graph, and not kept. At most 1 MB."""
+    wait: builtins.bool
+    """Reply only when the outside sources have answered. Otherwise they load in the background."""
+    @property
+    def people(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Who sent it or takes part: a name, an address or "Name <address>". At most 100."""
+
+    @property
+    def entities(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The names of other things that it is about. At most 100."""
+
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
+        kind: global___TriggerKind.ValueType = ...,
+        event_id: builtins.str = ...,
+        title: builtins.str = ...,
+        text: builtins.str = ...,
+        people: collections.abc.Iterable[builtins.str] | None = ...,
+        entities: collections.abc.Iterable[builtins.str] | None = ...,
+        wait: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["entities", b"entities", "event_id", b"event_id", "kind", b"kind", "people", b"people", "text", b"text", "title", b"title", "user_id", b"user_id", "wait", b"wait"]) -> None: ...
 
 global___ActivateRequest = ActivateRequest
 
@@ -68,8 +221,125 @@ class ActivateResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    FIRED_FIELD_NUMBER: builtins.int
+    OCCASION_FIELD_NUMBER: builtins.int
+    SUBJECTS_FIELD_NUMBER: builtins.int
+    fired: builtins.bool
+    """False if the event had fired before, or names nothing to load."""
+    @property
+    def occasion(self) -> global___Occasion: ...
+    @property
+    def subjects(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LoadedSubject]:
+        """Most important first."""
+
     def __init__(
         self,
+        *,
+        fired: builtins.bool = ...,
+        occasion: global___Occasion | None = ...,
+        subjects: collections.abc.Iterable[global___LoadedSubject] | None = ...,
     ) -> None: ...
+    def HasField(self, field_name: typing.Literal["occasion", b"occasion"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["fired", b"fired", "occasion", b"occasion", "subjects", b"subjects"]) -> None: ...
 
 global___ActivateResponse = ActivateResponse
+
+@typing.final
+class Occasion(google.protobuf.message.Message):
+    """One meeting, run of a workflow, deadline, message or event."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    TRIGGER_FIELD_NUMBER: builtins.int
+    TITLE_FIELD_NUMBER: builtins.int
+    ACTIVATES_AT_FIELD_NUMBER: builtins.int
+    STARTS_AT_FIELD_NUMBER: builtins.int
+    ENDS_AT_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    kind: global___TriggerKind.ValueType
+    trigger: builtins.str
+    """The name of the trigger that it comes from. Empty for an event sent to Router.Activate."""
+    title: builtins.str
+    @property
+    def activates_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """It is current from activates_at until ends_at."""
+
+    @property
+    def starts_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def ends_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        kind: global___TriggerKind.ValueType = ...,
+        trigger: builtins.str = ...,
+        title: builtins.str = ...,
+        activates_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        starts_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        ends_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["activates_at", b"activates_at", "ends_at", b"ends_at", "starts_at", b"starts_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["activates_at", b"activates_at", "ends_at", b"ends_at", "id", b"id", "kind", b"kind", "starts_at", b"starts_at", "title", b"title", "trigger", b"trigger"]) -> None: ...
+
+global___Occasion = Occasion
+
+@typing.final
+class LoadedSubject(google.protobuf.message.Message):
+    """A person or entity in a working set."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    CONTEXT_FIELD_NUMBER: builtins.int
+    RESULTS_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    @property
+    def context(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What the context graph and the linked facts say of it."""
+
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LoadedResult]:
+        """One for each outside source that is looked up by entity and is safe to call early."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        context: collections.abc.Iterable[builtins.str] | None = ...,
+        results: collections.abc.Iterable[global___LoadedResult] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["context", b"context", "name", b"name", "results", b"results"]) -> None: ...
+
+global___LoadedSubject = LoadedSubject
+
+@typing.final
+class LoadedResult(google.protobuf.message.Message):
+    """What one outside source said of a subject."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: builtins.int
+    FRESHNESS_FIELD_NUMBER: builtins.int
+    LOADED_AT_FIELD_NUMBER: builtins.int
+    TEXTS_FIELD_NUMBER: builtins.int
+    source: builtins.str
+    freshness: global___Freshness.ValueType
+    @property
+    def loaded_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def texts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        source: builtins.str = ...,
+        freshness: global___Freshness.ValueType = ...,
+        loaded_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        texts: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["loaded_at", b"loaded_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["freshness", b"freshness", "loaded_at", b"loaded_at", "source", b"source", "texts", b"texts"]) -> None: ...
+
+global___LoadedResult = LoadedResult
