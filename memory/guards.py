@@ -9,8 +9,10 @@ from memory.identity import digest
 
 # A token has a character at least, so the encoder saw all of a text that is no longer than this.
 _SURELY_SEEN = TURN_WINDOW - 2
-# Longer text is compared byte for byte, which is cheap at any size.
-_MAX_SCANNED = 2_000
+# Longer text is compared whole, which is cheap at any size. Prefetch has the less time to spare.
+_MAX_SCANNED = 10_000
+_MAX_SCANNED_FOR_PREFETCH = 2_000
+_MAX_STATEMENT = 400
 _MAX_FOLLOW_UP_WORDS = 10
 
 
@@ -48,6 +50,18 @@ _QUESTIONS = _set("what whats why how when where who which whose whom")
 _PERSONS = _set("i im ive me my mine we weve us our ours you youre your yours")
 _AUXILIARIES = _set("am is are was were do does did has have had will shall been going")
 _TELLING = _POLAR | _ACTS | _QUESTIONS | _PERSONS | _set("was were did had will")
+_OPENS_A_REQUEST = (
+    _QUESTIONS
+    | _AUXILIARIES
+    | _ACTS
+    | _set(
+        """can could would should may hows wheres whos whens whys help act pretend compose develop
+        provide recommend identify classify extract solve evaluate propose discuss outline come
+        choose pick put take look turn"""
+    )
+)
+# Stop words that change what a search should find.
+_DIRECTIONS = _set("on from to into all any some and or but my our your his her their he she they")
 _NEGATING_PREFIXES = ("un", "non", "dis", "anti")
 _TENSES = {
     **dict.fromkeys(_set("was were did had been wasnt werent didnt hadnt ago used"), "past"),
@@ -57,6 +71,7 @@ _TENSES = {
 
 # Operators and brackets change what code means; the marks that end a sentence do not.
 _CODE_SIGN = re.compile(r"!=|[=<>+*/\\|&^%$#@~{}\[\]`€£¥]|(?<!\w)-(?=[\w-])|\(\)")
+_CLAUSE = re.compile(r"[^.,:;!?\n]+")
 
 _ASSENT = _set(
     """yes yeah yep yup no nope nah ok okay sure fine right alright agreed exactly correct please
@@ -80,7 +95,7 @@ def _words(text: str) -> list[str]:
 
 
 def _verbatim(text: str) -> str:
-    return blake2b(text.encode(), digest_size=16).hexdigest()
+    return blake2b(text.strip().rstrip(".?!").encode().lower(), digest_size=16).hexdigest()
 
 
 def wording_signature(text: str) -> str:
@@ -95,14 +110,16 @@ def cache_signature(text: str) -> str:
 
     Text that may reach past the encoder's window must have the same wording throughout.
     """
+    form = str(_is_bare_question(text))
     if len(text) > _SURELY_SEEN:
-        return wording_signature(text)
+        return digest(form, wording_signature(text))
     words = _words(text)
-    opening = next((word for word in words if word not in _POLITE), "")
     telling = ("not" if word in _NEGATIONS else word for word in words if _tells(word))
-    return digest(
-        opening, str(is_bare_question(text)), " ".join(telling), *_CODE_SIGN.findall(text)
-    )
+    return digest(form, _opening(words), " ".join(telling), *_CODE_SIGN.findall(text))
+
+
+def _opening(words: list[str]) -> str:
+    return next((word for word in words if word not in _POLITE), "")
 
 
 def _tells(word: str) -> bool:
@@ -115,22 +132,16 @@ def _tells(word: str) -> bool:
     )
 
 
-def is_bare_question(text: str) -> bool:
+def _is_bare_question(text: str) -> bool:
     """Whether only its mark makes this a question, as in "we use Postgres?"."""
-    if "?" not in text[-4:] and "？" not in text[-4:]:
+    if len(text) > _MAX_STATEMENT or not any(mark in text[-4:] for mark in "?？"):
         return False
-    opening = next((word for word in _words(text[:100]) if word not in _POLITE), "")
-    return opening not in _OPENS_A_REQUEST
-
-
-_OPENS_A_REQUEST = (
-    _QUESTIONS | _AUXILIARIES | _ACTS | _set("can could would should may hows wheres")
-)
+    return all(_opening(_words(clause)) not in _OPENS_A_REQUEST for clause in _CLAUSE.findall(text))
 
 
 def prefetch_signature(text: str) -> str:
     """Stricter than `cache_signature`: the content words, in order, and the tense agree too."""
-    if len(text) > _MAX_SCANNED:
+    if len(text) > _MAX_SCANNED_FOR_PREFETCH:
         return _verbatim(text)
     words = _words(text)
     content = [term for term in lexical.terms(text) if term not in _POLITE]
@@ -148,10 +159,6 @@ def prefetch_signature(text: str) -> str:
         " ".join(telling),
         *_CODE_SIGN.findall(text),
     )
-
-
-# Stop words that change what a search should find.
-_DIRECTIONS = _set("on from to into all any some and or but my our your his her their he she they")
 
 
 def leans_on_context(text: str) -> bool:

@@ -1,7 +1,7 @@
 """Any OpenAI-compatible chat endpoint, asked for strict JSON within a deadline."""
 
 import asyncio
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, HttpUrl, SecretStr, ValidationError
 
@@ -10,12 +10,28 @@ from memory.errors import Unavailable
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
+MAX_REPLY_BYTES = 1_000_000
+
 
 class LlmSettings(Section):
     base_url: HttpUrl
     model: str
     api_key: SecretStr | None = None
     deadline_seconds: float = Field(2.0, gt=0)
+    # None leaves it out of the request, for models that refuse any but their own.
+    temperature: float | None = Field(0, ge=0)
+
+
+class _Message(BaseModel):
+    content: str
+
+
+class _Choice(BaseModel):
+    message: _Message
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
 
 
 class Llm:
@@ -24,6 +40,8 @@ class Llm:
 
         self.model = settings.model
         self._deadline = settings.deadline_seconds
+        temperature = settings.temperature
+        self._sampling = {} if temperature is None else {"temperature": temperature}
         key = settings.api_key
         self._http = httpx.AsyncClient(
             base_url=str(settings.base_url),
@@ -40,23 +58,33 @@ class Llm:
         schema = {"name": "answer", "strict": True, "schema": answer.model_json_schema()}
         request = {
             "model": self.model,
-            "temperature": 0,
+            **self._sampling,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
             "response_format": {"type": "json_schema", "json_schema": schema},
         }
         try:
             async with asyncio.timeout(deadline or self._deadline):
-                reply = await self._http.post("chat/completions", json=request)
-            content = reply.raise_for_status().json()["choices"][0]["message"]["content"]
-            return answer.model_validate_json(content)
+                completion = _Completion.model_validate_json(await self._post(request))
+            return answer.model_validate_json(completion.choices[0].message.content)
         except TimeoutError as error:
             raise Unavailable("The LLM did not answer within its deadline.") from error
         except httpx.HTTPStatusError as error:
-            raise Unavailable(f"The LLM answered HTTP {error.response.status_code}.") from error
+            raise Unavailable(
+                f"The LLM answered HTTP {error.response.status_code}. Check steward.llm."
+            ) from error
         except httpx.HTTPError as error:
             raise Unavailable(f"The LLM cannot be reached ({type(error).__name__}).") from error
-        except (ValidationError, ValueError, LookupError, TypeError) as error:
+        except ValidationError as error:
             raise Unavailable("The LLM's answer was not the JSON asked for.") from error
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    async def _post(self, request: dict[str, Any]) -> bytearray:
+        body = bytearray()
+        async with self._http.stream("POST", "chat/completions", json=request) as reply:
+            async for chunk in reply.raise_for_status().aiter_bytes():
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise Unavailable(f"The LLM's reply is over {MAX_REPLY_BYTES:,} bytes.")
+        return body

@@ -1,17 +1,38 @@
 """The classifier and its semantic cache."""
 
-from typing import Any
-
+from memory.identity import digest
+from memory.vectors import VectorStore
 from server.wiring.core import Core
+from steward.classification.cache import SemanticCache, drop_cache
+from steward.classification.cached_reader import CachedReader
 from steward.classification.classifier import Classifier
 from steward.classification.llm_reader import LlmReader
 from steward.classification.local import HEAD_NAME, LocalModel
 from steward.heads import load_head
 
+_MAINTENANCE_SECONDS = 5
 
-async def open_classifier(core: Core, vectors: Any) -> Classifier:
+
+async def open_classifier(core: Core, vectors: VectorStore) -> Classifier:
     settings = core.settings.steward
     local = LocalModel(load_head(HEAD_NAME, core.settings.data_dir, core.encoders.encoder))
-    if not core.llm or settings.chosen_backend == "local":
-        return Classifier(settings, local)
-    return Classifier(settings, local, LlmReader(core.llm))
+    llm = LlmReader(core.llm) if core.llm and settings.chosen_backend != "local" else None
+    if llm and settings.cache.enabled:
+        return Classifier(settings, local, llm, _behind_cache(core, vectors, llm))
+    core.background.spawn("Dropping the unused semantic cache", drop_cache(vectors))
+    return Classifier(settings, local, llm)
+
+
+def _behind_cache(core: Core, vectors: VectorStore, llm: LlmReader) -> CachedReader:
+    encoder = core.encoders.encoder
+    cache = SemanticCache(
+        core.settings.steward.cache,
+        vectors,
+        encoder.dimensions,
+        digest(llm.version, encoder.identity),
+        core.revisions.current,
+        core.clock,
+    )
+    core.holders.append(cache)
+    core.background.every("Maintaining the semantic cache", _MAINTENANCE_SECONDS, cache.maintain)
+    return CachedReader(llm, cache, core.background)

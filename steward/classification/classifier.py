@@ -9,6 +9,7 @@ from memory.guards import leans_on_context
 from memory.identity import Owner
 from memory.query import Query
 from memory.verdict import Intent, Mode, Reading, VerdictSource
+from steward.classification.cached_reader import CachedReader
 from steward.classification.llm_reader import LlmReader
 from steward.classification.local import LocalModel, local_reading
 from steward.classification.settings import StewardSettings
@@ -37,9 +38,11 @@ class Classifier:
         settings: StewardSettings,
         local: LocalModel,
         llm: LlmReader | None = None,
+        cached: CachedReader | None = None,
     ) -> None:
         self._local = local
         self._llm = llm
+        self._cached = cached
         self._cascade = settings.chosen_backend == "cascade"
         self._confident = settings.cascade_confidence
 
@@ -47,8 +50,10 @@ class Classifier:
         modes, intents = self._local.rank(query)
         reading = local_reading(modes, intents)
         confident = min(reading.confidence, intents[0][1]) >= self._confident
-        settled = not self._llm or (self._cascade and confident)
-        return Estimate(modes, intents, reading, leans_on_context(query.excerpt), settled)
+        leans = leans_on_context(query.excerpt)
+        # The LLM sees one turn, so it knows no more about "yes, do it" than the head does.
+        settled = not self._llm or (self._cascade and (confident or leans))
+        return Estimate(modes, intents, reading, leans, settled)
 
     async def read(
         self, owner: Owner | None, query: Query, estimate: Estimate, seconds: float | None = None
@@ -58,6 +63,8 @@ class Classifier:
             return estimate.reading
         try:
             async with asyncio.timeout(seconds):
+                if self._cached and owner and not estimate.leans_on_context:
+                    return await self._cached.read(owner, query, estimate.reading)
                 return await self._llm.read(query.text)
         except (StewardError, TimeoutError) as error:
             logger.warning("Using the local reading. %s", str(error) or "The call's time ran out.")

@@ -13,8 +13,10 @@ Backend = Literal["local", "llm", "cascade"]
 class CacheSettings(Section):
     enabled: bool = True
     similarity: float = Field(0.95, gt=0, le=1)
-    ttl_seconds: float = Field(24 * 3600, gt=0)
+    ttl_seconds: float = Field(24 * 3600, gt=0, le=366 * 24 * 3600)
     max_entries: int = Field(20_000, gt=0)
+    # A lookup that takes longer is a miss, and pauses the cache for a few seconds.
+    lookup_seconds: float = Field(0.1, gt=0)
 
 
 class StewardSettings(Section):
