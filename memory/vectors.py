@@ -84,13 +84,14 @@ class VectorStore(Protocol):
     async def candidates(
         self, name: str, vector: Vector, weights: Weights, limit: int
     ) -> tuple[Scored, Scored]:
-        """A sealed collection's best points by cosine, and by the product of sparse weights.
+        """A sealed collection's best points by cosine, and by BM25, best first.
 
-        The caller fuses them: Qdrant's own fusion does not give the same order twice.
+        BM25 sums the products of the sparse weights, each times its term's rarity in the
+        collection. The caller fuses the two: Qdrant's fusion does not give the same order twice.
         """
 
-    async def fetch(self, name: str, ids: Sequence[int]) -> list[Point]:
-        """Those of the points that exist, in any order, without their weights."""
+    async def fetch(self, name: str, ids: Sequence[int]) -> dict[int, Payload]:
+        """The payloads of those of the points that exist."""
 
     async def collections(self) -> set[str]: ...
 

@@ -9,6 +9,7 @@ import pytest
 from memory.backends.qdrant.edge import EdgeStore
 from memory.backends.qdrant.remote import RemoteStore
 from memory.errors import InvalidFile, Unavailable
+from memory.fusion import rarity
 from memory.vectors import Point, Where
 from tests.support.qdrant import simulated_qdrant
 
@@ -75,10 +76,10 @@ async def test_a_sealed_collection_gives_back_what_was_written(store, name):
     store.workshop.write(name, passages(400))
     store.workshop.write(name, points := passages(300))
     dense, sparse = await store.candidates(name, unit(5), {109: 1.5, 999_999: 1.0}, 3)
-    assert (dense[0][0], len(dense), sparse) == (5, 3, [(9, 3.0)])
+    assert (dense[0][0], len(dense)) == (5, 3)
+    assert sparse == [(9, pytest.approx(1.5 * 2.0 * rarity(300, 1)))]
     assert (await store.candidates(name, unit(5), {}, 3))[1] == []
-    [fetched] = await store.fetch(name, [4, 4_000])
-    assert fetched.payload == points[4].payload
+    assert await store.fetch(name, [4, 4_000]) == {4: points[4].payload}
     for read, written in zip(store.workshop.read(name), points, strict=True):
         assert (read.id, read.payload, read.weights) == (
             written.id,

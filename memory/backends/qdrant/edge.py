@@ -22,7 +22,7 @@ import qdrant_edge as edge
 from memory.backends.qdrant import BATCH_POINTS, DENSE, GRAPH_LINKS, MAX_SCANNED_POINTS, SPARSE
 from memory.encoding import Vector
 from memory.errors import StewardError, StorageFull, Unavailable
-from memory.vectors import EVERYTHING, Hit, Point, Scored, Weights, Where
+from memory.vectors import EVERYTHING, Hit, Payload, Point, Scored, Weights, Where
 
 MAX_LOADED_SHARDS = 64
 # Below this a scan of the full vectors takes as long as one of their int8 copies.
@@ -134,9 +134,10 @@ class EdgeStore:
         with _translated_errors():
             return leg(vector.tolist(), DENSE), leg(_sparse(weights), SPARSE) if weights else []
 
-    async def fetch(self, name: str, ids: Sequence[int]) -> list[Point]:
+    async def fetch(self, name: str, ids: Sequence[int]) -> dict[int, Payload]:
         with _translated_errors():
-            return list(map(_our_point, self._shard(name).retrieve(list(ids), True, [DENSE])))
+            records: list[Any] = self._shard(name).retrieve(list(ids), True, False)
+        return {record.id: record.payload for record in records}
 
     async def collections(self) -> set[str]:
         with _translated_errors():
@@ -222,7 +223,7 @@ def _sealed_config(dimensions: int, points: int) -> edge.EdgeConfig:
     return _config(
         dimensions,
         GRAPH_LINKS if points > MAX_SCANNED_POINTS else 0,
-        sparse_vectors={SPARSE: edge.EdgeSparseVectorParams()},
+        sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
         quantization_config=int8 if large else None,
         optimizers=edge.EdgeOptimizersConfig(
             default_segment_number=1, indexing_threshold=int(large)

@@ -15,7 +15,7 @@ from qdrant_client.http.exceptions import ApiException, ResponseHandlingExceptio
 from memory.backends.qdrant import BATCH_POINTS, DENSE, GRAPH_LINKS, MAX_SCANNED_POINTS, SPARSE
 from memory.encoding import Vector
 from memory.errors import InvalidFile, NotPossible, Unavailable
-from memory.vectors import EVERYTHING, Hit, Point, Scored, Weights, Where
+from memory.vectors import EVERYTHING, Hit, Payload, Point, Scored, Weights, Where
 
 # For calls that a turn waits for, and for those that make or remove collections.
 QUICK_SECONDS = 2
@@ -47,7 +47,7 @@ class RemoteWorkshop:
             client.create_collection(
                 name,
                 _dense(len(points[0].vector)),
-                {SPARSE: models.SparseVectorParams()},
+                {SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
                 hnsw_config=models.HnswConfigDiff(m=links),
                 quantization_config=models.ScalarQuantization(scalar=int8),
             )
@@ -125,9 +125,10 @@ class RemoteStore:
         scored = [[(int(point.id), point.score) for point in reply.points] for reply in replies]
         return scored[0], scored[1] if weights else []
 
-    async def fetch(self, name: str, ids: Sequence[int]) -> list[Point]:
+    async def fetch(self, name: str, ids: Sequence[int]) -> dict[int, Payload]:
         async with self._within(self._deadline) as client:
-            return list(map(_our_point, await client.retrieve(name, ids, with_vectors=[DENSE])))
+            records = await client.retrieve(name, ids)
+        return {int(record.id): record.payload or {} for record in records}
 
     async def collections(self) -> set[str]:
         async with self._within(self._deadline) as client:

@@ -1,0 +1,96 @@
+"""Reading the reference docs: what there is, and the passages of one edition that fit a turn."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from memory.errors import Unavailable
+from memory.items import Drop, Found, Item, Kind
+from memory.query import Query
+from memory.references.catalog import Catalog, Product
+from memory.references.passages import Passage, query_weights
+from memory.references.ranking import CANDIDATES, ranked
+from memory.references.records import Stage
+from memory.vectors import VectorStore
+from memory.verdict import Edition
+
+# Somewhat more than the default budget of 2,000 tokens holds, so that it can be filled.
+MAX_CHARACTERS = 10_000
+MAX_PASSAGES = 20
+_CACHED_PASSAGES = 8_000
+
+
+class Library:
+    def __init__(self, catalog: Catalog, store: VectorStore, encoder: str) -> None:
+        self.catalog = catalog
+        self.store = store
+        self.encoder = encoder
+        # Held to remove a collection, and by whoever needs every one to stay.
+        self.removal = asyncio.Lock()
+        # Collections never change, so nothing here goes stale.
+        self._passages: dict[tuple[str, int], tuple[str, str]] = {}
+
+    def products(self, tenant: str) -> tuple[Product, ...]:
+        return self.catalog.products(tenant)
+
+    async def search(self, tenant: str, edition: Edition, query: Query) -> Found:
+        """The relevant passages of exactly that edition, best first."""
+        product = self.catalog.records(tenant).get(edition.product)
+        if not (record := product and product.find(edition.collection)):
+            raise Unavailable(f"The docs of {edition.product} {edition.version} were pruned.")
+        if record.encoder != self.encoder:
+            raise Unavailable(
+                f"The docs of {edition.product} {edition.version} were encoded by "
+                f"{record.encoder}. Run `memory-steward reindex`."
+            )
+        weights = query_weights(query.terms)
+        legs = await self.store.candidates(edition.collection, query.vector, weights, CANDIDATES)
+        leaders = ranked(*legs, len(weights), record.chunks)[:MAX_PASSAGES]
+        if not leaders:
+            return Found(dropped=(Drop(Kind.REFERENCE, edition.collection, "nothing relevant"),))
+
+        passages = await self._read(edition, [point for point, _ in leaders])
+        items: dict[str, Item] = {}
+        room = MAX_CHARACTERS
+        for (point, relevance), (text, source) in zip(leaders, passages, strict=True):
+            if room > 0 and text not in items:
+                name = f"{edition.collection}/{point}"
+                items[text] = Item(Kind.REFERENCE, name, text, source, relevance)
+                room -= len(text) + len(source)
+        return Found(tuple(items.values()))
+
+    @asynccontextmanager
+    async def backing_up(self, folder: Path) -> AsyncIterator[None]:
+        """Copy the records inside this block. `folder` then gets every collection they name."""
+        async with self.removal:
+            yield
+            await self.catalog.refresh()
+            present = await self.store.collections()
+            names = [
+                edition.collection
+                for tenant in self.catalog.tenants
+                for product in self.catalog.records(tenant).values()
+                for edition in product.editions
+                if edition.stage is not Stage.SHADOW and edition.collection in present
+            ]
+            await self.store.copy_sealed(names, folder)
+
+    async def _read(self, edition: Edition, points: Sequence[int]) -> list[tuple[str, str]]:
+        """The text and source of each point."""
+        collection = edition.collection
+        found = {
+            point: known for point in points if (known := self._passages.get((collection, point)))
+        }
+        if missing := [point for point in points if point not in found]:
+            payloads = await self.store.fetch(collection, missing)
+            if len(payloads) < len(missing):
+                raise Unavailable(f"The collection {collection} has lost passages. Sync it again.")
+            if len(self._passages) > _CACHED_PASSAGES:
+                self._passages.clear()
+            for point, payload in payloads.items():
+                passage = Passage.of(payload)
+                place = f"{passage.page}: {passage.heading}" if passage.heading else passage.page
+                source = f"{edition.product} {edition.version}, {place}"
+                found[point] = self._passages[collection, point] = (passage.text, source)
+        return [found[point] for point in points]
