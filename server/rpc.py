@@ -31,11 +31,12 @@ class Role(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """What a servicer knows of its caller."""
+    """What a servicer knows of its caller. One who is not `keyed` is on this machine."""
 
     tenant: str
     role: Role
     context: Context
+    keyed: bool = False
 
     def owner(self, user_id: str) -> Owner:
         return Owner(self.tenant, user_id)
