@@ -151,7 +151,7 @@ _RULES = (
     _rule("mysql", rf"mysql\w{{0,5}} (?:[^\n]{{0,120}}? )?(?-i:-p){_VALUE}"),
     _rule("pass", rf"(?:(?<=--)password|(?<=ssh)pass -p) (?!-){_VALUE}"),
     _rule("pass pw", rf"(?:{_PASSWORD}|(?<=_)pass)\d?(?:{_ASSIGNED}{_QUOTED}|={_BARE})"),
-    _rule("pass pw", rf"{_PASSWORD}{_ASSIGNED}{_BARE}", _no_remark),
+    _rule("pass pw", rf"{_PASSWORD}{_ASSIGNED}{_BARE}(?! the | your )", _no_remark),
     _rule("pass pw", rf"{_PASSWORD}{_OF_WHAT}{_IS}(?:{_QUOTED}|{_PHRASE}|{_BARE})", _no_remark),
     _rule("pass pw", rf"{_PASS}(?:{_OF_WHAT}(?:{_IS}| to )|{_ASSIGNED}| ){_VALUE}", _unlike_a_word),
     _rule(
