@@ -29,7 +29,7 @@ class Connection:
     timeout: float | None = 30.0
 
     def __post_init__(self) -> None:
-        if self.address.lower().startswith(("http://", "https://", "grpc://", "grpcs://")):
+        if re.match(r"(?i)(http|grpc)s?://|\d*$", str(self.address)):
             raise ValueError(f"The address must be HOST:PORT, such as {DEFAULT_ADDRESS}.")
         if not re.fullmatch(r"[!-~]*", self.api_key):
             raise ValueError("The API key holds a space or a non-ASCII character: copy it again.")
@@ -47,11 +47,16 @@ class Connection:
         values |= {name: value for name, value in given.items() if value is not None}
         if (tls := _SWITCH.get(str(values.get("tls", False)).lower())) is None:
             raise ValueError(f"tls must be true or false, not {values['tls']!r}.")
-        return cls(**values | {"tls": tls})
+        values["tls"] = tls
+        return cls(**values)
 
     @property
     def secure(self) -> bool:
         return bool(self.tls or self.ca_file or self.cert_file)
+
+    def credentials(self) -> grpc.ChannelCredentials | None:
+        files = (self.ca_file, self.key_file, self.cert_file)
+        return grpc.ssl_channel_credentials(*map(_pem, files)) if self.secure else None
 
     def channel(self) -> grpc.Channel:
         """For any generated stub."""
@@ -77,9 +82,7 @@ class Connection:
             # gRPC would send even loopback calls to $https_proxy.
             ("grpc.enable_http_proxy", int(not local)),
         ]
-        if self.secure:
-            files = (self.ca_file, self.key_file, self.cert_file)
-            credentials = grpc.ssl_channel_credentials(*(_pem(file) for file in files))
+        if credentials := self.credentials():
             channel = api.secure_channel(self.address, credentials, options)
         else:
             channel = api.insecure_channel(self.address, options)

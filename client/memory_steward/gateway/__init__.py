@@ -1,0 +1,1 @@
+"""Memory for OpenAI chat requests that pass through a gateway."""
