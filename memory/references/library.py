@@ -9,9 +9,9 @@ from memory.errors import Unavailable
 from memory.items import Drop, Found, Item, Kind
 from memory.query import Query
 from memory.references.catalog import Catalog, Product
-from memory.references.passages import Passage, query_weights
+from memory.references.passages import query_weights, source_of
 from memory.references.ranking import CANDIDATES, ranked
-from memory.references.records import Stage
+from memory.references.records import EditionRecord, Stage
 from memory.vectors import VectorStore
 from memory.verdict import Edition
 
@@ -26,8 +26,7 @@ class Library:
         self.catalog = catalog
         self.store = store
         self.encoder = encoder
-        # Held to remove a collection, and by whoever needs every one to stay.
-        self.removal = asyncio.Lock()
+        self._removal = asyncio.Lock()
         # Collections never change, so nothing here goes stale.
         self._passages: dict[tuple[str, int], tuple[str, str]] = {}
 
@@ -50,7 +49,7 @@ class Library:
         if not leaders:
             return Found(dropped=(Drop(Kind.REFERENCE, edition.collection, "nothing relevant"),))
 
-        passages = await self._read(edition, [point for point, _ in leaders])
+        passages = await self._read(edition.collection, [point for point, _ in leaders])
         items: dict[str, Item] = {}
         room = MAX_CHARACTERS
         for (point, relevance), (text, source) in zip(leaders, passages, strict=True):
@@ -60,10 +59,36 @@ class Library:
                 room -= len(text) + len(source)
         return Found(tuple(items.values()))
 
+    async def is_intact(self, edition: EditionRecord) -> bool:
+        """Whether its collection is there and whole."""
+        if (
+            edition.stage is Stage.SHADOW
+            or edition.collection not in await self.store.collections()
+        ):
+            return False
+        try:
+            return await self.store.count(edition.collection) == edition.chunks
+        except Unavailable:
+            # A server that fails to answer says nothing about what it holds.
+            if self.store.shared:
+                raise
+            return False
+
+    async def is_usable(self, edition: EditionRecord) -> bool:
+        return edition.encoder == self.encoder and await self.is_intact(edition)
+
+    async def discard(self, tenant: str, product: str, collection: str) -> None:
+        """Delete a collection and then its record, so that a crash between loses track of none."""
+        async with self._removal:
+            await self.store.drop(collection)
+            await self.catalog.change(
+                tenant, lambda products: ([products[product].without(collection)], [])
+            )
+
     @asynccontextmanager
     async def backing_up(self, folder: Path) -> AsyncIterator[None]:
         """Copy the records inside this block. `folder` then gets every collection they name."""
-        async with self.removal:
+        async with self._removal:
             yield
             await self.catalog.refresh()
             present = await self.store.collections()
@@ -76,9 +101,8 @@ class Library:
             ]
             await self.store.copy_sealed(names, folder)
 
-    async def _read(self, edition: Edition, points: Sequence[int]) -> list[tuple[str, str]]:
+    async def _read(self, collection: str, points: Sequence[int]) -> list[tuple[str, str]]:
         """The text and source of each point."""
-        collection = edition.collection
         found = {
             point: known for point in points if (known := self._passages.get((collection, point)))
         }
@@ -89,8 +113,6 @@ class Library:
             if len(self._passages) > _CACHED_PASSAGES:
                 self._passages.clear()
             for point, payload in payloads.items():
-                passage = Passage.of(payload)
-                place = f"{passage.page}: {passage.heading}" if passage.heading else passage.page
-                source = f"{edition.product} {edition.version}, {place}"
-                found[point] = self._passages[collection, point] = (passage.text, source)
+                found[point] = (payload["text"], source_of(payload))
+                self._passages[collection, point] = found[point]
         return [found[point] for point in points]

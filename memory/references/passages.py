@@ -2,44 +2,35 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from zlib import crc32
 
 import numpy as np
 
 from memory import fusion, lexical
-from memory.encoding import Vector
-from memory.vectors import Payload, Point, Weights
+from memory.vectors import Payload, Weights
 
 # A constant, not the collection's mean, so that a point can go into the next edition unchanged.
 _TYPICAL_TERMS = 60
 _MAX_QUERY_TERMS = 48
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
-    """`heading` is the path of headings above it. `file` is a digest of its page's content."""
+def searched_text(payload: Payload) -> str:
+    """What is encoded and indexed. The headings say what a bare example is about."""
+    return f"{' > '.join(payload['headings'])}\n{payload['text']}".lstrip()
 
-    page: str
-    heading: str
-    text: str
-    file: str
 
-    @classmethod
-    def of(cls, payload: Payload) -> "Passage":
-        return cls(payload["page"], payload["heading"], payload["text"], payload["file"])
+def source_of(payload: Payload) -> str:
+    """Product, version and page, and those headings that the text does not begin with."""
+    opening = payload["text"].partition("\n")[0]
+    headings = [heading for heading in payload["headings"] if heading not in opening]
+    return " > ".join([f"{payload['product']} {payload['version']}, {payload['page']}", *headings])
 
-    @property
-    def searched(self) -> str:
-        """What is encoded. The headings say what a bare example is about."""
-        return f"{self.heading}\n{self.text}"
 
-    def point(self, number: int, vector: Vector) -> Point:
-        payload = {"page": self.page, "heading": self.heading, "text": self.text, "file": self.file}
-        counts = Counter(map(_number, lexical.terms(self.searched)))
-        frequencies = np.fromiter(counts.values(), np.float32, len(counts))
-        weights = fusion.saturation(frequencies, frequencies.sum(), _TYPICAL_TERMS)
-        return Point(number, vector, payload, dict(zip(counts, weights.tolist(), strict=True)))
+def passage_weights(text: str) -> Weights:
+    counts = Counter(map(_number, lexical.terms(text)))
+    frequencies = np.fromiter(counts.values(), np.float32, len(counts))
+    weights = fusion.saturation(frequencies, frequencies.sum(), _TYPICAL_TERMS)
+    return dict(zip(counts, weights.tolist(), strict=True))
 
 
 def query_weights(terms: Iterable[str]) -> Weights:

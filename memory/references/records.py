@@ -1,7 +1,6 @@
 """What the records say of each product: its editions, and which of them is live."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
@@ -21,8 +20,9 @@ class Stage(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class EditionRecord:
-    """`content` is a digest of the files. `centre` is the mean of the chunks' vectors.
+    """`content` is a digest of the chunks, and `origin` one of where the manifest said they were.
 
+    `commit` is the source's Git commit, and `centre` the mean of the chunks' vectors.
     `sequence` orders a product's editions by their latest deployment. `rollback` passes over
     those that were never live. `since` is when the edition reached its stage.
     """
@@ -33,8 +33,9 @@ class EditionRecord:
     encoder: str
     since: datetime
     stage: Stage = Stage.SHADOW
+    origin: str = ""
     commit: str = ""
-    files: int = 0
+    pages: int = 0
     chunks: int = 0
     centre: tuple[float, ...] = ()
     sequence: int = 0
@@ -87,13 +88,13 @@ class ProductRecord:
         fingerprint = digest(self.name, version, content, encoder)[:12]
         return f"{_prefix(self.tenant, self.name)}_v{readable}_{fingerprint}"
 
-    def without(self, collections: Iterable[str]) -> Self:
-        gone = set(collections)
-        return replace(self, editions=tuple(e for e in self.editions if e.collection not in gone))
+    def without(self, collection: str) -> Self:
+        return replace(self, editions=tuple(e for e in self.editions if e.collection != collection))
 
-    def including(self, *editions: EditionRecord) -> Self:
-        others = self.without(edition.collection for edition in editions).editions
-        return replace(self, editions=(*others, *editions))
+    def updated(self, edition: EditionRecord) -> Self:
+        """With this edition in place of any record of the same collection."""
+        editions = (*self.without(edition.collection).editions, edition)
+        return replace(self, editions=tuple(sorted(editions, key=lambda e: e.collection)))
 
 
 class Action(StrEnum):

@@ -37,7 +37,7 @@ class EdgeWorkshop:
 
     def read(self, name: str) -> Iterator[Point]:
         # A shard's folder takes one process, and the server may have this one loaded.
-        with _translated_errors(), TemporaryDirectory(dir=self.folder / _SCRATCH) as copy:
+        with _translated_errors(), TemporaryDirectory() as copy:
             _copy_shard(self.folder / name, Path(copy))
             with closing(edge.EdgeShard.load(copy)) as shard:
                 offset: Any = 0
@@ -48,7 +48,8 @@ class EdgeWorkshop:
 
     def write(self, name: str, points: Sequence[Point]) -> None:
         config = _sealed_config(len(points[0].vector), len(points))
-        with _translated_errors(), TemporaryDirectory(dir=self.folder / _SCRATCH) as scratch:
+        workplace = self.folder / _SCRATCH
+        with _translated_errors(), TemporaryDirectory("", f"{name}~", workplace) as scratch:
             (built := Path(scratch, "built")).mkdir()
             with closing(edge.EdgeShard.create(str(built), config)) as shard:
                 for start in range(0, len(points), BATCH_POINTS):
@@ -146,14 +147,14 @@ class EdgeStore:
     async def drop(self, name: str) -> None:
         for alias in [alias for alias, target in self._aliases.items() if target == name]:
             await self.set_alias(alias, None)
+        workplace = self._folder / _SCRATCH
         with _translated_errors(), suppress(FileNotFoundError):
             if shard := self._open.pop(name, None) or self._sealed.pop(name, None):
                 shard.close()
-            bin_ = Path(mkdtemp(dir=self._folder / _SCRATCH))
-            try:
-                (self._folder / name).rename(bin_ / name)
-            finally:
-                await asyncio.to_thread(shutil.rmtree, bin_)
+            (self._folder / name).rename(Path(mkdtemp("", f"{name}~", workplace), "dropped"))
+        # These include what a build that was killed left behind.
+        for remains in list(workplace.glob(f"{name}~*")):
+            await asyncio.to_thread(shutil.rmtree, remains, ignore_errors=True)
 
     async def aliases(self) -> dict[str, str]:
         return dict(self._aliases)
