@@ -67,7 +67,7 @@ class Head:
             buckets=self.buckets,
             **{part: getattr(self, part).astype(np.float16) for part in _WEIGHTS},
         )
-        return draft.replace(folder / f"{name}.npz")
+        return draft.replace(head_file(folder, name))
 
 
 _WEIGHTS = ("bias", "dense", "rarity", "lexical")
@@ -86,9 +86,13 @@ def models_folder(data_dir: Path) -> Path:
     return data_dir / "models"
 
 
+def head_file(folder: Path, name: str) -> Path:
+    return folder / f"{name}.npz"
+
+
 def load_head(name: str, data_dir: Path, encoder: Encoder) -> Head:
     """The head trained into the data folder if there is one, else the shipped one."""
-    own = models_folder(data_dir) / f"{name}.npz"
+    own = head_file(models_folder(data_dir), name)
     path = own if own.exists() else SHIPPED_MODELS / own.name
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
@@ -117,10 +121,12 @@ def train_head(
     *,
     flexibility: float = 10.0,
     lexical_weight: float = 1.0,
+    importance: Sequence[float] | None = None,
 ) -> Trained:
     """The same examples give the same head. Every label needs five examples or more.
 
-    `flexibility` is the inverse strength of regularisation, scikit-learn's `C`.
+    `flexibility` is the inverse strength of regularisation, scikit-learn's `C`. `importance`
+    weighs each example.
     """
     from scipy import sparse
     from scipy.optimize import minimize_scalar
@@ -130,9 +136,11 @@ def train_head(
     buckets, rarity, lexical = _lexical_matrix(features)
     inputs = sparse.hstack([np.array(vectors), lexical * lexical_weight], "csr", np.float32)
     names, truth = np.unique(labels, return_inverse=True)
+    weighted = np.ones(len(truth)) if importance is None else np.array(importance)
 
     def fitted(rows: Any) -> tuple[Any, Any]:
-        model = LogisticRegression(C=flexibility, max_iter=300).fit(inputs[rows], truth[rows])
+        model = LogisticRegression(C=flexibility, max_iter=300)
+        model.fit(inputs[rows], truth[rows], weighted[rows])
         weights, bias = model.coef_.T, model.intercept_
         if len(names) == 2:
             return np.hstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2

@@ -7,15 +7,14 @@ from steward.classification.cache import SemanticCache, drop_cache
 from steward.classification.cached_reader import CachedReader
 from steward.classification.classifier import Classifier
 from steward.classification.llm_reader import LlmReader
-from steward.classification.local import HEAD_NAME, LocalModel
-from steward.heads import load_head
+from steward.training import open_local_model
 
 _MAINTENANCE_SECONDS = 5
 
 
 async def open_classifier(core: Core, vectors: VectorStore) -> Classifier:
     settings = core.settings.steward
-    local = LocalModel(load_head(HEAD_NAME, core.settings.data_dir, core.encoders.encoder))
+    local = open_local_model(core.encoders.encoder, core.settings.data_dir)
     llm = LlmReader(core.llm) if core.llm and settings.chosen_backend != "local" else None
     if llm and settings.cache.enabled:
         return Classifier(settings, local, llm, _behind_cache(core, vectors, llm))

@@ -1,28 +1,23 @@
-"""The local head: calibrated probabilities of mode and intent, with no call to anyone."""
+"""The local heads: calibrated probabilities of mode and intent, with no call to anyone."""
 
 from operator import itemgetter
+from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
+from memory.encoding import Encoder
 from memory.query import Query
 from memory.verdict import Intent, Mode, Reading, VerdictSource
 from steward.classification.features import turn_features
-from steward.heads import Head, Probabilities
+from steward.heads import Head, load_head
 
 Label = TypeVar("Label", Mode, Intent)
 Ranking = tuple[tuple[Label, float], ...]
 
-HEAD_NAME = "turns"
+MODE_HEAD = "mode"
+INTENT_HEAD = "intent"
 # Below these, the likeliest mode is only a guess. A wrong `implementation` costs the most.
 _SURE = 0.4
 _SURE_OF_IMPLEMENTATION = 0.5
-
-_MODES, _INTENTS = tuple(Mode), tuple(Intent)
-
-
-def joint_label(mode: Mode, intent: Intent) -> str:
-    return f"{mode} {intent}"
 
 
 def safe_mode(mode: Mode, confidence: float) -> Mode:
@@ -32,28 +27,22 @@ def safe_mode(mode: Mode, confidence: float) -> Mode:
 
 
 class LocalModel:
-    """The head tells pairs of mode and intent apart. Summing over pairs gives each alone."""
-
-    def __init__(self, head: Head) -> None:
-        self._head = head
-        self._sums = np.array(
-            [[part in label.split() for part in (*_MODES, *_INTENTS)] for label in head.labels],
-            np.float32,
-        )
+    def __init__(self, data_dir: Path, encoder: Encoder) -> None:
+        self._modes = load_head(MODE_HEAD, data_dir, encoder)
+        self._intents = load_head(INTENT_HEAD, data_dir, encoder)
 
     def rank(self, query: Query) -> tuple[Ranking[Mode], Ranking[Intent]]:
-        return self.rankings(self._head.predict(query.vector, turn_features(query.excerpt)))
+        features = turn_features(query.excerpt)
 
-    def rankings(self, pairs: Probabilities) -> tuple[Ranking[Mode], Ranking[Intent]]:
-        shares = np.minimum(pairs @ self._sums, 1).tolist()
-        return _ranked(_MODES, shares[: len(_MODES)]), _ranked(_INTENTS, shares[len(_MODES) :])
+        def ranked(kind: type[Label], head: Head) -> Ranking[Label]:
+            shares = head.predict(query.vector, features).tolist()
+            pairs = zip(map(kind, head.labels), shares, strict=True)
+            return tuple(sorted(pairs, key=itemgetter(1), reverse=True))
+
+        return ranked(Mode, self._modes), ranked(Intent, self._intents)
 
 
 def local_reading(modes: Ranking[Mode], intents: Ranking[Intent]) -> Reading:
     """The confidence is the probability of the mode that is returned."""
     mode = safe_mode(*modes[0])
     return Reading(mode, intents[0][0], dict(modes)[mode], VerdictSource.LOCAL)
-
-
-def _ranked(labels: tuple[Label, ...], shares: list[float]) -> Ranking[Label]:
-    return tuple(sorted(zip(labels, shares, strict=True), key=itemgetter(1), reverse=True))
