@@ -24,15 +24,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!memory_steward/v1/admission.proto\x12\x11memory_steward.v1\".\n\x0c\x41\x64mitRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\r\n\x05input\x18\x02 \x01(\t\"\x0f\n\rAdmitResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!memory_steward/v1/admission.proto\x12\x11memory_steward.v1\"=\n\x0c\x41\x64mitRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\r\n\x05input\x18\x02 \x01(\t\x12\r\n\x05space\x18\x03 \x01(\t\"H\n\rAdmitResponse\x12\x37\n\tdecisions\x18\x01 \x03(\x0b\x32$.memory_steward.v1.AdmissionDecision\"\xbe\x01\n\x11\x41\x64missionDecision\x12\x10\n\x08sentence\x18\x01 \x01(\t\x12\x10\n\x08\x61\x64mitted\x18\x02 \x01(\x08\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x0c\n\x04\x66\x61\x63t\x18\x04 \x01(\t\x12\x0f\n\x07\x66\x61\x63t_id\x18\x05 \x01(\t\x12)\n\x04kind\x18\x06 \x01(\x0e\x32\x1b.memory_steward.v1.FactKind\x12\x10\n\x08standing\x18\x07 \x01(\x08\x12\x19\n\x11replaced_fact_ids\x18\x08 \x03(\t*\x85\x01\n\x08\x46\x61\x63tKind\x12\x19\n\x15\x46\x41\x43T_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46\x41\x43T_KIND_FACT\x10\x01\x12\x18\n\x14\x46\x41\x43T_KIND_PREFERENCE\x10\x02\x12\x16\n\x12\x46\x41\x43T_KIND_DECISION\x10\x03\x12\x18\n\x14\x46\x41\x43T_KIND_CONSTRAINT\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'memory_steward.v1.admission_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_FACTKIND']._serialized_start=387
+  _globals['_FACTKIND']._serialized_end=520
   _globals['_ADMITREQUEST']._serialized_start=56
-  _globals['_ADMITREQUEST']._serialized_end=102
-  _globals['_ADMITRESPONSE']._serialized_start=104
-  _globals['_ADMITRESPONSE']._serialized_end=119
+  _globals['_ADMITREQUEST']._serialized_end=117
+  _globals['_ADMITRESPONSE']._serialized_start=119
+  _globals['_ADMITRESPONSE']._serialized_end=191
+  _globals['_ADMISSIONDECISION']._serialized_start=194
+  _globals['_ADMISSIONDECISION']._serialized_end=384
 # @@protoc_insertion_point(module_scope)

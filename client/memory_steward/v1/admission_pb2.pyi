@@ -4,29 +4,67 @@ isort:skip_file
 """
 
 import builtins
+import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
+import sys
 import typing
+
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _FactKind:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _FactKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_FactKind.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    FACT_KIND_UNSPECIFIED: _FactKind.ValueType  # 0
+    FACT_KIND_FACT: _FactKind.ValueType  # 1
+    FACT_KIND_PREFERENCE: _FactKind.ValueType  # 2
+    FACT_KIND_DECISION: _FactKind.ValueType  # 3
+    FACT_KIND_CONSTRAINT: _FactKind.ValueType  # 4
+
+class FactKind(_FactKind, metaclass=_FactKindEnumTypeWrapper):
+    """What sort of thing a fact says."""
+
+FACT_KIND_UNSPECIFIED: FactKind.ValueType  # 0
+FACT_KIND_FACT: FactKind.ValueType  # 1
+FACT_KIND_PREFERENCE: FactKind.ValueType  # 2
+FACT_KIND_DECISION: FactKind.ValueType  # 3
+FACT_KIND_CONSTRAINT: FactKind.ValueType  # 4
+global___FactKind = FactKind
+
 @typing.final
 class AdmitRequest(google.protobuf.message.Message):
-    """Text that may hold facts."""
+    """Text that may hold facts. It is not stored as a turn: only its facts are kept."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     USER_ID_FIELD_NUMBER: builtins.int
     INPUT_FIELD_NUMBER: builtins.int
+    SPACE_FIELD_NUMBER: builtins.int
     user_id: builtins.str
     input: builtins.str
+    """Up to 1 MB."""
+    space: builtins.str
+    """Stores the facts in this team space instead of the user's own memory, with the user as their
+    author. Any request of the tenant that lists the space recalls them.
+    """
     def __init__(
         self,
         *,
         user_id: builtins.str = ...,
         input: builtins.str = ...,
+        space: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["input", b"input", "user_id", b"user_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["input", b"input", "space", b"space", "user_id", b"user_id"]) -> None: ...
 
 global___AdmitRequest = AdmitRequest
 
@@ -36,8 +74,61 @@ class AdmitResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    DECISIONS_FIELD_NUMBER: builtins.int
+    @property
+    def decisions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AdmissionDecision]:
+        """One for each sentence, in order."""
+
     def __init__(
         self,
+        *,
+        decisions: collections.abc.Iterable[global___AdmissionDecision] | None = ...,
     ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["decisions", b"decisions"]) -> None: ...
 
 global___AdmitResponse = AdmitResponse
+
+@typing.final
+class AdmissionDecision(google.protobuf.message.Message):
+    """What became of one sentence. Credentials in it are masked."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SENTENCE_FIELD_NUMBER: builtins.int
+    ADMITTED_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    FACT_FIELD_NUMBER: builtins.int
+    FACT_ID_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    STANDING_FIELD_NUMBER: builtins.int
+    REPLACED_FACT_IDS_FIELD_NUMBER: builtins.int
+    sentence: builtins.str
+    admitted: builtins.bool
+    """Whether memory now holds it, as a new fact or as one that was already known."""
+    reason: builtins.str
+    """A stable word, such as "admitted", "duplicate", "question", "transient" or "pasted"."""
+    fact: builtins.str
+    """This and the following are set only if it was admitted. The part that is a fact."""
+    fact_id: builtins.str
+    kind: global___FactKind.ValueType
+    standing: builtins.bool
+    """A preference about answers, which goes into every prompt."""
+    @property
+    def replaced_fact_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The facts that this one made history."""
+
+    def __init__(
+        self,
+        *,
+        sentence: builtins.str = ...,
+        admitted: builtins.bool = ...,
+        reason: builtins.str = ...,
+        fact: builtins.str = ...,
+        fact_id: builtins.str = ...,
+        kind: global___FactKind.ValueType = ...,
+        standing: builtins.bool = ...,
+        replaced_fact_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["admitted", b"admitted", "fact", b"fact", "fact_id", b"fact_id", "kind", b"kind", "reason", b"reason", "replaced_fact_ids", b"replaced_fact_ids", "sentence", b"sentence", "standing", b"standing"]) -> None: ...
+
+global___AdmissionDecision = AdmissionDecision

@@ -1,0 +1,235 @@
+"""What long-term memory has to say on a question: for a prompt, or for a search."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from memory import lexical
+from memory.backends.sql.personal import PersonalRecords
+from memory.identity import Owner, Revision
+from memory.items import Drop, Found, Item, Kind
+from memory.personal.fact_index import FactIndex
+from memory.personal.facts import Fact, keeper_of
+from memory.personal.indexes import Indexes
+from memory.personal.relevance import RELEVANT, is_latin
+from memory.personal.search import Hit, merged
+from memory.personal.turn_index import Ranked, Ranking, TurnIndex
+from memory.personal.turns import GAP, Turn, quoting
+from memory.query import Inquiry
+
+OUTDATED = "[Outdated: this has since changed] "
+
+# About 2,000 tokens. An item costs its text and source, and this much of JSON.
+_ROOM_CHARACTERS = 7_500
+_ITEM_CHARACTERS = 35
+_MAX_STANDING = 16
+_MAX_FACTS = 16
+_MAX_TURNS = 40
+# Facts this alike may be about the same thing.
+_RIVAL_SIMILARITY = 0.5
+# With two before it, the best match is still among the three facts that a casual turn gets.
+_MAX_RIVALS = 2
+# Ranking more turns than this would hold the event loop for over a millisecond.
+_INLINE_TURNS = 4_000
+_LOOKS_BACK = re.compile(
+    r"\b(?:before|previous(?:ly)?|used to|use to|former(?:ly)?|original(?:ly)?|at first)\b", re.I
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    fact: Fact
+    space: str
+    relevance: float = 1.0
+    row: int = 0
+
+    @property
+    def recency(self) -> tuple[datetime, int]:
+        return self.fact.stated_at, self.row
+
+    def item(self) -> Item:
+        return self.fact.item(self.relevance, self.space)
+
+
+class Recall:
+    """`latin_only` says that the encoder cannot read other scripts."""
+
+    def __init__(self, indexes: Indexes, records: PersonalRecords, latin_only: bool) -> None:
+        self._indexes = indexes
+        self._records = records
+        self._latin_only = latin_only
+
+    async def warm(self, owner: Owner) -> None:
+        revision = await self._records.revision(owner)
+        await self._indexes.facts(owner, revision)
+        await self._indexes.turns(owner, revision)
+
+    async def current_facts(self, owner: Owner, revision: Revision | None = None) -> Sequence[Fact]:
+        """Newest first. It is the same object for as long as the facts are the same."""
+        return (await self._indexes.facts(owner, revision)).current
+
+    async def facts(self, inquiry: Inquiry) -> Found:
+        indexes = await self._fact_indexes(inquiry)
+        standing = [
+            _Candidate(fact, space)
+            for space, index in indexes
+            for fact in index.standing[: _MAX_STANDING + 1]
+        ]
+        dropped = [
+            Drop(Kind.PREFERENCE, old.fact.id, "too many standing preferences")
+            for old in standing[_MAX_STANDING:]
+        ]
+        del standing[_MAX_STANDING:]
+        taken = {candidate.fact.id for candidate in standing}
+        closest = self._closest(inquiry, indexes, _MAX_FACTS + len(standing))
+        relevant = [c for c in closest if c.relevance >= RELEVANT and c.fact.id not in taken]
+
+        items: list[Item] = []
+        seen: set[int] = set()
+        room = _ROOM_CHARACTERS
+        for candidate in (*standing, *_newest_first(relevant[:_MAX_FACTS])):
+            item, signature = candidate.item(), candidate.fact.features.signature
+            if signature in seen:
+                dropped.append(Drop(item.kind, item.id, "near-duplicate"))
+            elif (room := room - _cost(item)) < 0:
+                dropped.append(Drop(item.kind, item.id, "better matches fill the room"))
+            else:
+                items.append(item)
+            seen.add(signature)
+        return Found(tuple(items), tuple(dropped))
+
+    async def turns(self, inquiry: Inquiry) -> Found:
+        index, ranking = await self._ranking(inquiry, _MAX_TURNS, weak=False)
+        if not ranking.turns:
+            return Found()
+        facts = await self._indexes.facts(inquiry.owner, inquiry.revision)
+        looks_back = ranking.dated or bool(_LOOKS_BACK.search(inquiry.query.excerpt))
+        items: list[Item] = []
+        dropped: list[Drop] = []
+        room = _ROOM_CHARACTERS
+        for ranked in ranking.turns:
+            turn, reason = index.corpus.entries[ranked.row], "near-duplicate" * ranked.twin
+            if turn.cut and not reason:
+                turn = await self._with_match(inquiry.owner, index, ranked.row, ranking)
+            outdated: list[str] = []
+            if not reason and (stated := facts.stated_in.get(turn.origin)):
+                outdated = [wording for fact, wording in stated if fact.replaced_by]
+                if outdated and not looks_back:
+                    turn, outdated = _without(turn, outdated), []
+                    reason = "" if turn.input else "states a fact that has been replaced"
+                elif not (outdated or turn.output or ranking.dated) and stated[0][1] == turn.input:
+                    reason = "says no more than a fact"
+            if reason:
+                dropped.append(Drop(Kind.TURN, turn.id, reason))
+                continue
+            item = _turn_item(turn, ranked, ranking, bool(outdated))
+            if (room := room - _cost(item)) < 0:
+                break
+            items.append(item)
+        return Found(tuple(items), tuple(dropped))
+
+    async def search(self, inquiry: Inquiry, limit: int) -> list[Hit]:
+        indexes = await self._fact_indexes(inquiry)
+        index, ranking = await self._ranking(inquiry, limit, weak=True)
+        turns = []
+        for ranked in ranking.turns:
+            if not ranked.twin:
+                turn = await self._with_match(inquiry.owner, index, ranked.row, ranking)
+                stated = indexes[0][1].stated_in.get(turn.origin, ())
+                outdated = any(fact.replaced_by for fact, _ in stated)
+                item = _turn_item(turn, ranked, ranking, outdated)
+                turns.append(Hit(item, ranked.relevant, turn.occurred_at, turn.origin, "", outdated))
+
+        closest = self._closest(inquiry, indexes, limit)
+        relevant = [candidate for candidate in closest if candidate.relevance >= RELEVANT]
+        facts: dict[int, Hit] = {}
+        for candidate in (*_newest_first(relevant[:limit]), *closest[len(relevant) :]):
+            fact, close = candidate.fact, candidate.relevance >= RELEVANT
+            hit = Hit(candidate.item(), close, fact.stated_at, fact.latest.origin, fact.id)
+            facts.setdefault(fact.features.signature, hit)
+        return merged(list(facts.values()), turns, limit)
+
+    async def _fact_indexes(self, inquiry: Inquiry) -> list[tuple[str, FactIndex]]:
+        """The user's own, then those of their spaces by name."""
+        indexes = [("", await self._indexes.facts(inquiry.owner, inquiry.revision))]
+        for space in sorted({*inquiry.spaces} - {""}):
+            indexes.append((space, await self._indexes.facts(keeper_of(inquiry.owner, space))))
+        return indexes
+
+    def _closest(
+        self, inquiry: Inquiry, indexes: Sequence[tuple[str, FactIndex]], limit: int
+    ) -> list[_Candidate]:
+        legible = self._legible(inquiry)
+        candidates = [
+            _Candidate(fact, space, relevance, row)
+            for space, index in indexes
+            for relevance, row, fact in index.closest(inquiry.query, legible, limit)
+        ]
+        return sorted(candidates, key=lambda candidate: -candidate.relevance)
+
+    async def _ranking(self, inquiry: Inquiry, limit: int, weak: bool) -> tuple[TurnIndex, Ranking]:
+        index = await self._indexes.turns(inquiry.owner, inquiry.revision)
+        question = inquiry.query, inquiry.now.date(), self._legible(inquiry), limit, weak
+        if len(index) > _INLINE_TURNS:
+            return index, await asyncio.to_thread(index.rank, *question)
+        return index, index.rank(*question)
+
+    async def _with_match(self, owner: Owner, index: TurnIndex, row: int, ranking: Ranking) -> Turn:
+        """The turn as held, unless what matched is in the middle that only the records have."""
+        turn = index.corpus.entries[row]
+        if turn.cut:
+            term = next((term for term in ranking.terms if index.corpus.has(row, term)), "")
+            if not turn.mentions(term):
+                whole = await self._records.read(owner, lambda own: own.turns.get(turn.id))
+                return whole or turn
+        return turn
+
+    def _legible(self, inquiry: Inquiry) -> bool:
+        return not self._latin_only or is_latin(inquiry.query.excerpt)
+
+
+def _newest_first(candidates: Sequence[_Candidate]) -> list[_Candidate]:
+    """In order of relevance, except that newer facts go before one that they may contradict."""
+    if len(candidates) < 2:
+        return list(candidates)
+    packed = b"".join(candidate.fact.features.vector for candidate in candidates)
+    vectors = np.frombuffer(packed, np.int8).reshape(len(candidates), -1).astype(np.float32)
+    products = vectors @ vectors.T
+    norms = np.sqrt(products.diagonal())
+    alike = (products >= _RIVAL_SIMILARITY * norms * norms[:, None]).tolist()
+    recency = [candidate.recency for candidate in candidates]
+    ordered: dict[int, _Candidate] = {}
+    for place, leader in enumerate(candidates):
+        if place not in ordered:
+            rivals = [
+                other
+                for other in range(place + 1, len(candidates))
+                if alike[place][other] and other not in ordered and recency[other] > recency[place]
+            ]
+            for rival in sorted(rivals, key=recency.__getitem__, reverse=True)[:_MAX_RIVALS]:
+                ordered[rival] = replace(candidates[rival], relevance=leader.relevance)
+            ordered[place] = leader
+    return list(ordered.values())
+
+
+def _without(turn: Turn, wordings: Sequence[str]) -> Turn:
+    """The rest of what the user said, if any. The answer goes too, as it builds on the fact."""
+    rest, cuts = quoting(wordings).subn(GAP, turn.input)
+    return replace(turn, input=rest if cuts and len(lexical.terms(rest)) > 1 else "", output="")
+
+
+def _turn_item(turn: Turn, ranked: Ranked, ranking: Ranking, outdated: bool) -> Item:
+    speaker = "conversation" if turn.output else "said by the user"
+    source = f"{speaker} on {turn.occurred_at.date()}"
+    text = OUTDATED * outdated + turn.shown(ranking.terms)
+    return Item(Kind.TURN, turn.id, text, source, ranked.relevance, turn.origin)
+
+
+def _cost(item: Item) -> int:
+    # Other scripts take about a token for each three bytes.
+    size = len(item.text) if item.text.isascii() else len(item.text.encode())
+    return size + len(item.source) + _ITEM_CHARACTERS

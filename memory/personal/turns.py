@@ -1,0 +1,93 @@
+"""A past turn, and how it is shown."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from memory.encoding import Vector
+from memory.identity import digest
+from memory.query import head_and_tail
+
+GAP = "[…]"
+# Of each side of a turn: what an index holds in memory, and what one item shows.
+HELD_CHARACTERS = 3_000
+SHOWN_CHARACTERS = 700
+
+_LEAD_IN = 200
+_ANSWER_WEIGHT = 0.6
+
+# A session id and a turn id.
+Origin = tuple[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """`cut` means that the middle of a long text is left out here, and is in the records."""
+
+    session_id: str
+    turn_id: str
+    input: str
+    output: str
+    occurred_at: datetime
+    cut: bool = False
+    # Names it in the records and in traces, where the caller's own ids do not belong.
+    id: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            object.__setattr__(self, "id", digest(*self.origin))
+
+    @property
+    def origin(self) -> Origin:
+        return self.session_id, self.turn_id
+
+    @property
+    def texts(self) -> list[str]:
+        return [text for text in (self.input, self.output) if text]
+
+    def held(self) -> "Turn":
+        if max(len(self.input), len(self.output)) <= HELD_CHARACTERS:
+            return self
+        said, answered = (head_and_tail(t, HELD_CHARACTERS) for t in (self.input, self.output))
+        return replace(self, input=said, output=answered, cut=True)
+
+    def shown(self, terms: Sequence[str]) -> str:
+        """The assistant's words are always labelled. `terms` come most telling first."""
+        said = _excerpt(self.input, terms)
+        if not self.output:
+            return said
+        answered = f"Assistant: {_excerpt(self.output, terms)}"
+        return f"User: {said}\n{answered}" if said else answered
+
+    def mentions(self, term: str) -> bool:
+        return any(_place(text, term) >= 0 for text in self.texts)
+
+
+def turn_vector(vectors: Sequence[Vector]) -> Vector:
+    """One vector from those of `Turn.texts`, in which the user's words count for more."""
+    return vectors[0] if len(vectors) == 1 else vectors[0] + _ANSWER_WEIGHT * vectors[1]
+
+
+def quoting(wordings: Sequence[str]) -> re.Pattern[str]:
+    """Finds any of these wordings as whole words, in any letter case."""
+    cores = sorted({text.strip().rstrip(".!。") or text for text in wordings}, key=len, reverse=True)
+    return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, cores))})(?![a-z0-9])", re.I)
+
+
+def _place(text: str, term: str) -> int:
+    # A stem begins its word, but for the "i" that stands for a final "y".
+    return text.lower().find(term.removesuffix("i") or term)
+
+
+def _excerpt(text: str, terms: Sequence[str]) -> str:
+    if len(text) <= SHOWN_CHARACTERS:
+        return text
+    found = next((place for term in terms if (place := _place(text, term)) >= 0), 0)
+    start = max(0, min(found - _LEAD_IN, len(text) - SHOWN_CHARACTERS))
+    end = start + SHOWN_CHARACTERS
+    if start:
+        start = text.find(" ", start, start + 30) + 1 or start
+    if end < len(text) and (space := text.rfind(" ", end - 30, end)) > 0:
+        end = space
+    return f"{GAP + ' ' if start else ''}{text[start:end]}{' ' + GAP if end < len(text) else ''}"

@@ -1,0 +1,1 @@
+"""The only writer of long-term memory: recording, admission, correction, import and erasure."""
