@@ -43,6 +43,7 @@ async def running(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             ahead = await open_anticipation(core, hot, recall, sources, None)
             serve_search(core, recall, ahead.prefetched)
             await open_telemetry(core)
+            await recall.start_erasing()
 
             async with listening(core, hot) as address:
                 yield App(address, core)

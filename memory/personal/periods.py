@@ -104,7 +104,9 @@ def _relative(which: str, unit: str, today: date) -> Period:
     now, back = today.toordinal(), int(which == "last")
     monday = now - today.weekday()
     if unit == "weekend":
-        return (monday + 5, now) if which == "this" and now >= monday + 5 else (monday - 2, monday - 1)
+        return (
+            (monday + 5, now) if which == "this" and now >= monday + 5 else (monday - 2, monday - 1)
+        )
     if which == "past":
         return now - _DAYS[unit], now
     if unit == "week":

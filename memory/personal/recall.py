@@ -142,7 +142,9 @@ class Recall:
                 stated = indexes[0][1].stated_in.get(turn.origin, ())
                 outdated = any(fact.replaced_by for fact, _ in stated)
                 item = _turn_item(turn, ranked, ranking, outdated)
-                turns.append(Hit(item, ranked.relevant, turn.occurred_at, turn.origin, "", outdated))
+                turns.append(
+                    Hit(item, ranked.relevant, turn.occurred_at, turn.origin, "", outdated)
+                )
 
         closest = self._closest(inquiry, indexes, limit)
         relevant = [candidate for candidate in closest if candidate.relevance >= RELEVANT]

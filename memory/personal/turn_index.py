@@ -126,7 +126,7 @@ class TurnIndex:
     def _in_context(self, scores: Scores) -> Scores:
         leaders = np.maximum.reduceat(scores, self._starts)
         total: Scores = scores + np.repeat(leaders * _CONVERSATION_SHARE, self._spans)
-        # Only a good neighbour counts, or a turn with none would be ranked above one with poor ones.
+        # Only a good neighbour counts: a poor one says nothing against a turn.
         gains = np.maximum(scores, 0)
         for distance, share in enumerate(_NEIGHBOUR_SHARES, 1):
             lent, adjacent = gains * share, self._adjacent[distance - 1]

@@ -71,7 +71,9 @@ def turn_vector(vectors: Sequence[Vector]) -> Vector:
 
 def quoting(wordings: Sequence[str]) -> re.Pattern[str]:
     """Finds any of these wordings as whole words, in any letter case."""
-    cores = sorted({text.strip().rstrip(".!。") or text for text in wordings}, key=len, reverse=True)
+    cores = sorted(
+        {text.strip().rstrip(".!。") or text for text in wordings}, key=len, reverse=True
+    )
     return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, cores))})(?![a-z0-9])", re.I)
 
 

@@ -115,7 +115,12 @@ class ListingServicer:
         # One snapshot, so that each turn either is still to be judged or has its facts here.
         serials, unjudged, facts, revision = await self._records.read(
             keeper,
-            lambda own: (own.turns.serials(), own.turns.unjudged(), own.facts.all(), own.revision()),
+            lambda own: (
+                own.turns.serials(),
+                own.turns.unjudged(),
+                own.facts.all(),
+                own.revision(),
+            ),
         )
 
         async def check() -> None:

@@ -94,7 +94,10 @@ class Ledger:
                 successor = successors[successor]
             self.retire(fact, successor)
             # After "A", "B", "A", taking B away must not leave two of A.
-            if not successor and (twin := current.setdefault(fact.features.signature, fact)) != fact:
+            if (
+                not successor
+                and (twin := current.setdefault(fact.features.signature, fact)) != fact
+            ):
                 self.retire(fact, twin.id)
 
 

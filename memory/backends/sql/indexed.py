@@ -75,4 +75,6 @@ class IndexedRows:
 
     def _delete(self, ids: Sequence[str]) -> None:
         for batch in batches(ids):
-            self._connection.execute(delete(self.table).where(self._mine, self.table.c.id.in_(batch)))
+            self._connection.execute(
+                delete(self.table).where(self._mine, self.table.c.id.in_(batch))
+            )
