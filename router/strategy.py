@@ -1,5 +1,6 @@
 """Strategies. Each only chooses which plans start before the verdict."""
 
+from collections.abc import Callable
 from enum import StrEnum
 
 from memory.verdict import Forecast, Plan
@@ -16,16 +17,17 @@ class Strategy(StrEnum):
 
 
 def choose(
-    asked: Strategy, forecast: Forecast, *, branches: int, worthwhile: bool
+    asked: Strategy, foresee: Callable[[], Forecast], *, branches: int, worthwhile: bool
 ) -> tuple[Strategy, list[Plan]]:
     """The strategy that will run, and its early plans. Only AUTO heeds `worthwhile`."""
     if asked is Strategy.AUTO and worthwhile:
         asked = Strategy.SCATTER_GATHER if branches > 1 else Strategy.SPECULATIVE
-    if asked is Strategy.SCATTER_GATHER and forecast.plans:
-        return asked, [plan for plan, _ in forecast.plans[:branches]]
-    plausible = [plan for plan, probability in forecast.plans if probability >= _PLAUSIBLE]
-    if asked is Strategy.SPECULATIVE and forecast.steady and plausible:
-        return asked, [min(plausible, key=_admits)]
+    if asked is Strategy.SCATTER_GATHER:
+        return asked, [plan for plan, _ in foresee().plans[:branches]]
+    if asked is Strategy.SPECULATIVE and (forecast := foresee()).steady:
+        plausible = [plan for plan, probability in forecast.plans if probability >= _PLAUSIBLE]
+        if plausible:
+            return asked, [min(plausible, key=_admits)]
     return Strategy.SERIAL, []
 
 
