@@ -1,1 +1,1 @@
-"""Who may call, and how much."""
+"""Who may call, and how much: API keys, TLS, rate limits and load shedding."""

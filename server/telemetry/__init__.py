@@ -1,1 +1,1 @@
-"""Traces, metrics and logs, none of which a reply waits for."""
+"""Traces, metrics, spans and logs. None of them makes a reply wait."""

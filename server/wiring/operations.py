@@ -1,9 +1,82 @@
-"""Telemetry and diagnostics."""
+"""Telemetry, diagnostics, and the checks that every call passes."""
 
-from typing import Any
+import os
+from collections.abc import Callable
 
+from memory.backends.sql.keys import KeyRows
+from memory.backends.sql.traces import TraceRows
+from memory.errors import NotPossible
+from memory.hot import HotStore
+from server.rpc import Outcome, Reception
+from server.security.guard import Guard
+from server.security.keys import Keyring
+from server.security.transport import is_loopback
+from server.security.turnstile import Turnstile
+from server.servicers.diagnostics import DiagnosticsServicer
+from server.telemetry.recorder import Recorder
 from server.wiring.core import Core
 
+_FLUSH_SECONDS = 1
+_SWEEP_SECONDS = 60
+# How long a revoked key can go on working.
+_KEY_SECONDS = 1
 
-async def open_telemetry(core: Core) -> Any:
-    """Returns an object with `def record(call, owner, reply: AssembleResponse) -> None`."""
+
+def open_recorder(core: Core) -> Recorder:
+    rows = TraceRows(core.database)
+    recorder = Recorder(rows, core.settings.telemetry, core.clock)
+
+    async def sweep() -> None:
+        if await core.leases.acquire("sweeping traces", 2 * _SWEEP_SECONDS):
+            await recorder.sweep()
+
+    core.background.every("writing traces", _FLUSH_SECONDS, recorder.flush, drain=True)
+    core.background.every("sweeping traces", _SWEEP_SECONDS, sweep)
+    core.holders.append(rows)
+    core.servicers.append(DiagnosticsServicer(rows, recorder, core.clock))
+    core.queues["traces"] = lambda: recorder.waiting
+    core.events["trace_dropped"] = lambda: recorder.dropped
+    return recorder
+
+
+async def open_keyring(core: Core) -> Keyring:
+    keyring = Keyring(KeyRows(core.database))
+    if not await keyring.refresh() and _keys_required(core):
+        raise NotPossible(
+            f"Refusing to listen on {core.settings.listen} with no API keys. Make one with "
+            "`memory-steward keys create --tenant NAME --role admin`, with the same settings."
+        )
+    core.background.every("following the API keys", _KEY_SECONDS, keyring.refresh)
+    return keyring
+
+
+def open_reception(core: Core, keyring: Keyring, hot: HotStore) -> Reception:
+    security = core.settings.security
+    guard = Guard(keyring, hot, security, keys_required=_keys_required(core))
+    # Enough to keep every encoder thread and the event loop at work.
+    width = 2 * (os.cpu_count() or 1)
+    turnstile = Turnstile(width, security.max_waiting, core.encoders.idle)
+    core.queues["calls"] = lambda: turnstile.waiting
+    return Reception(guard, turnstile, _observers(core))
+
+
+def _keys_required(core: Core) -> bool:
+    return core.settings.security.require_keys or not is_loopback(core.settings.listen)
+
+
+def _observers(core: Core) -> list[Callable[[Outcome], None]]:
+    settings = core.settings.telemetry
+    observers: list[Callable[[Outcome], None]] = []
+    if settings.metrics_listen:
+        from server.telemetry.metrics import Metrics
+
+        metrics = Metrics(settings.metrics_listen, core.queues, core.events)
+        core.stack.callback(metrics.close)
+        observers.append(metrics.observe)
+    if settings.otlp_endpoint:
+        from server.telemetry.spans import Spans
+
+        spans = Spans(settings.otlp_endpoint)
+        core.stack.callback(spans.close)
+        observers.append(spans.observe)
+    return observers
