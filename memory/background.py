@@ -28,21 +28,29 @@ class Background:
         return task
 
     def every(
-        self, name: str, seconds: float, work: Callable[[], Awaitable[object]]
+        self, name: str, seconds: float, work: Callable[[], Awaitable[object]], drain: bool = False
     ) -> Callable[[], None]:
-        """Run `work` now and then at intervals. Call the result to run it again without waiting."""
+        """Run `work` now and then at intervals. Call the result to run it again without waiting.
+
+        With `drain`, it runs once more at shutdown.
+        """
         wake = asyncio.Event()
+
+        async def once() -> None:
+            try:
+                await work()
+            except Exception as error:
+                _report(name, error)
 
         async def repeat() -> None:
             while not self._stopping:
                 wake.clear()
-                try:
-                    await work()
-                except Exception as error:
-                    _report(name, error)
+                await once()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(seconds):
                         await wake.wait()
+            if drain:
+                await once()
 
         self._loops.append((asyncio.create_task(repeat(), name=name), wake))
         return wake.set

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Literal, Protocol
 
 import numpy as np
@@ -41,12 +41,20 @@ class EncoderPool:
 
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
-        self._prompt = ThreadPoolExecutor(os.cpu_count(), "encoder")
+        self._threads = os.cpu_count() or 1
+        self._prompt = ThreadPoolExecutor(self._threads, "encoder")
+        self._unfinished: set[Future[Vector]] = set()
         self._bulk = ThreadPoolExecutor(1, "bulk-encoder")
 
     def encode(self, text: str) -> asyncio.Future[Vector]:
         """Starts at once, so that the caller can do other work before it awaits the vector."""
-        return asyncio.get_running_loop().run_in_executor(self._prompt, self.encoder.encode, text)
+        self._unfinished.add(job := self._prompt.submit(self.encoder.encode, text))
+        job.add_done_callback(self._unfinished.discard)
+        return asyncio.wrap_future(job)
+
+    def idle(self) -> bool:
+        """Whether another caller's text would start at once."""
+        return len(self._unfinished) < self._threads
 
     async def encode_many(self, texts: Sequence[str]) -> list[Vector]:
         # One job per text: bulk callers take turns, and a cancelled one stops at once.

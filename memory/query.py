@@ -1,5 +1,6 @@
 """The user's turn, prepared once for everything that reads it."""
 
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -42,7 +43,10 @@ class Query:
 
 
 async def prepare(text: str, encoders: EncoderPool) -> Query:
-    encoding = encoders.encode(text)
+    return await query_of(text, encoders.encode(text))
+
+
+async def query_of(text: str, encoding: Awaitable[Vector]) -> Query:
     excerpt = head_and_tail(text, EXCERPT_CHARACTERS)
     return Query(text, excerpt, tuple(lexical.terms(excerpt)), await encoding)
 

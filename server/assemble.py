@@ -14,7 +14,7 @@ from memory.dialogue.state import DialogueState
 from memory.encoding import EncoderPool
 from memory.errors import StewardError
 from memory.identity import Conversation, Owner
-from memory.query import Inquiry, prepare
+from memory.query import Inquiry, query_of
 from memory.verdict import Mode, Verdict, VerdictSource
 from router.budget import Fitted
 from router.candidates import Dialogue
@@ -106,7 +106,7 @@ class Assembler:
             if owner and personal:
                 current = self.revisions.current(owner)
                 revision = await self._or_degraded("personal memory", current, deadline, timeline)
-            query = await prepare(request.input, self.encoders, encoding)
+            query = await query_of(request.input, encoding)
         finally:
             encoding.cancel()
 

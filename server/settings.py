@@ -1,6 +1,5 @@
 """Settings, from one YAML file and the environment. The environment wins."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from memory.personal.settings import MemorySettings
 from memory_steward.client import DEFAULT_ADDRESS
 from router.anticipation.settings import ActivationSettings, PrefetchSettings
 from router.settings import RouterSettings, SourceSettings
+from server.address import Address
 from server.security.settings import SecuritySettings
 from server.telemetry.settings import TelemetrySettings
 from steward.classification.settings import StewardSettings
@@ -29,10 +29,10 @@ from steward.knowledge.settings import KnowledgeSettings
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="MEMORY_STEWARD_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
+        env_prefix="MEMORY_STEWARD_", env_nested_delimiter="__", env_ignore_empty=True, validate_assignment=True
     )
 
-    listen: str = DEFAULT_ADDRESS
+    listen: Address = DEFAULT_ADDRESS
     data_dir: Path = user_data_path("memory-steward", appauthor=False)
     policy_file: Path | None = None
     # How long calls in flight, and then queued work, each get to finish.
@@ -54,13 +54,6 @@ class Settings(BaseSettings):
     activation: ActivationSettings = ActivationSettings()
     security: SecuritySettings = SecuritySettings()
     telemetry: TelemetrySettings = TelemetrySettings()
-
-    @field_validator("listen")
-    @classmethod
-    def _host_and_port(cls, listen: str) -> str:
-        if not (parts := re.fullmatch(r"\S+:(\d{1,5})", listen)) or int(parts[1]) > 65535:
-            raise ValueError(f"must be HOST:PORT, such as {DEFAULT_ADDRESS}")
-        return listen
 
     @field_validator("data_dir", "policy_file")
     @classmethod
@@ -95,8 +88,10 @@ def load_settings(file: Path | None = None, **flags: Any) -> Settings:
     values = {str(name): value for name, value in values.items() if value is not None}
     given = {name: value for name, value in flags.items() if value is not None}
     try:
-        # Once with the flags to check them, and again to put them above the environment.
-        settings = Settings(**values | given).model_copy(update=given)
+        # Assignment is checked too, and puts the flags above the environment.
+        settings = Settings(**values)
+        for name, value in given.items():
+            setattr(settings, name, value)
     except ValidationError as error:
         raise InvalidFile(
             f"Bad setting{f' ({file})' if file else ''}: {describe(error)}"

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import logging
 import signal
 from argparse import ArgumentParser, Namespace
 
@@ -10,6 +9,7 @@ import uvloop
 
 from server.cli.local import add_settings_arguments, settings_from
 from server.settings import Settings
+from server.telemetry.logs import logging_by
 
 
 def define(parser: ArgumentParser) -> None:
@@ -20,8 +20,8 @@ def define(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     settings = settings_from(args)
-    logging.basicConfig(level=logging.INFO)
-    uvloop.run(_serve(settings))
+    with logging_by(settings.telemetry):
+        uvloop.run(_serve(settings))
 
 
 async def _serve(settings: Settings) -> None:

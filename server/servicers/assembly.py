@@ -1,5 +1,6 @@
 """`Router.Assemble` and `Steward.Classify`."""
 
+import asyncio
 import secrets
 from collections.abc import Sequence
 
@@ -13,12 +14,14 @@ from router.providers import Delivery, adapt
 from server.assemble import Assembler, Request
 from server.rpc import Call, Role, rpc
 from server.servicers import assembly_messages as messages
+from server.telemetry.recorder import Recorder
 
 MAX_SPACES = 16
 
 
 class AssemblyServicer:
-    def __init__(self, assembler: Assembler) -> None:
+    def __init__(self, assembler: Assembler, recorder: Recorder) -> None:
+        self._recorder = recorder
         self._assembler = assembler
 
     @rpc("Router", Role.SERVE)
@@ -29,8 +32,8 @@ class AssemblyServicer:
             request.max_output_tokens,
             request.single_system_message,
         )
-        deadline = Deadline(call.context.time_remaining())
-        assembly = await self._assembler.assemble(_checked(request, call), deadline)
+        asked = _checked(request, call)
+        assembly = await self._assembler.assemble(asked, Deadline(call.context.time_remaining()))
 
         prompt = assembly.prompt.measured
         provider_request, tokens = adapt(prompt, delivery)
@@ -44,6 +47,12 @@ class AssemblyServicer:
         messages.write_envelope(reply.envelope, prompt.envelope)
         messages.write_verdict(reply.verdict, assembly.verdict)
         messages.write_trace(reply.trace, assembly)
+
+        epoch = inquiry.revision.epoch if (inquiry := assembly.turn.inquiry) else None
+        # After the reply has gone.
+        asyncio.get_running_loop().call_soon(
+            self._recorder.record, call.tenant, asked.owner, epoch, reply
+        )
         return reply
 
     @rpc("Steward", Role.SERVE)

@@ -1,5 +1,6 @@
 """What every area needs: the data folder, the encoder, the records and the background."""
 
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,6 +42,9 @@ class Core:
     background: Background = field(default_factory=Background)
     servicers: list[object] = field(default_factory=list)
     holders: list[Holder] = field(default_factory=list)
+    # For the metrics, by name: how much work waits, and how often something has happened.
+    queues: dict[str, Callable[[], float]] = field(default_factory=dict)
+    events: dict[str, Callable[[], float]] = field(default_factory=dict)
 
 
 def lock_data_dir(folder: Path, stack: AsyncExitStack) -> None:
@@ -61,6 +65,8 @@ def lock_data_dir(folder: Path, stack: AsyncExitStack) -> None:
 async def open_records(settings: Settings, stack: AsyncExitStack) -> Database:
     """Takes no lock on the data folder, so commands can use it beside a running server."""
     url = settings.database_url
+    if not url:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     database = Database(
         url.get_secret_value() if url else sqlite_url(settings.data_dir / RECORDS_FILE)
     )
