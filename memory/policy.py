@@ -137,7 +137,9 @@ class Policies:
     def _load(self, content: bytes) -> None:
         name = str(self._file)
         given = validated(_File, parse_yaml(content, name) or {}, name)
-        top = Rules(**{field: getattr(given, field) for field in given.model_fields_set - {"tenants"}})
+        top = Rules(
+            **{field: getattr(given, field) for field in given.model_fields_set - {"tenants"}}
+        )
         base = _layered(top, Rules(gates=_DEFAULT_GATES))
         self._base = Policy(base)
         self._tenants = {name: Policy(_layered(own, base)) for name, own in given.tenants.items()}

@@ -49,7 +49,11 @@ class Barrier:
         foreseen = verdict.plan in early
         timeline.branches += [
             Branch(verdict.plan, foreseen, True, launched if foreseen else decided, timeline.now()),
-            *(Branch(plan, True, False, launched, decided) for plan in early if plan != verdict.plan),
+            *(
+                Branch(plan, True, False, launched, decided)
+                for plan in early
+                if plan != verdict.plan
+            ),
         ]
         return verdict, found
 

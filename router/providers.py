@@ -54,7 +54,12 @@ def _body(provider: Provider, delivery: Delivery, system: str, user: str) -> dic
             messages = [{"role": "system", "content": system}, *turn]
             return {"model": model, "messages": messages, "max_completion_tokens": limit}
         case Provider.OPENAI_RESPONSES:
-            return {"model": model, "instructions": system, "input": turn, "max_output_tokens": limit}
+            return {
+                "model": model,
+                "instructions": system,
+                "input": turn,
+                "max_output_tokens": limit,
+            }
         case Provider.ANTHROPIC:
             limit = limit or _ANTHROPIC_MAX_TOKENS
             return {"model": model, "system": system, "messages": turn, "max_tokens": limit}

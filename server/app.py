@@ -5,15 +5,17 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from memory.clock import Clock, system_clock
+from router.reads import Memories
 from server.listener import listening
 from server.settings import Settings
 from server.sources import GrpcSource
 from server.wiring.anticipation import open_anticipation
+from server.wiring.assembly import open_steward, serve_assembly
 from server.wiring.classification import open_classifier
 from server.wiring.core import Core, check_encoder, open_core
 from server.wiring.dialogue import open_dialogue
 from server.wiring.knowledge import open_knowledge
-from server.wiring.operations import open_telemetry
+from server.wiring.operations import open_keyring, open_reception, open_recorder
 from server.wiring.personal import open_personal, serve_search
 from server.wiring.vectors import open_vectors
 
@@ -30,6 +32,7 @@ async def running(settings: Settings, clock: Clock = system_clock) -> AsyncItera
     async with AsyncExitStack() as stack:
         core = await open_core(settings, clock, stack)
         try:
+            keyring = await open_keyring(core)
             await check_encoder(core)
             sources = [GrpcSource(source) for source in settings.sources]
             for source in sources:
@@ -37,15 +40,18 @@ async def running(settings: Settings, clock: Clock = system_clock) -> AsyncItera
 
             vectors = await open_vectors(core)
             hot, dialogues = await open_dialogue(core)
-            await open_knowledge(core, vectors)
-            await open_classifier(core, vectors)
+            library = await open_knowledge(core, vectors)
+            classifier = await open_classifier(core, vectors)
+            steward = open_steward(core, classifier, library, dialogues)
             recall = await open_personal(core, dialogues)
-            ahead = await open_anticipation(core, hot, recall, sources, None)
+            ahead = await open_anticipation(core, hot, recall, sources, steward)
             serve_search(core, recall, ahead.prefetched)
-            await open_telemetry(core)
+            seconds = settings.router.store_deadline_seconds
+            memories = Memories(library, recall, ahead.graph, ahead.outside, seconds)
+            serve_assembly(core, steward, memories, dialogues, open_recorder(core))
             await recall.start_erasing()
 
-            async with listening(core, hot) as address:
+            async with listening(core, open_reception(core, keyring, hot)) as address:
                 yield App(address, core)
         finally:
             await core.background.close(settings.shutdown_seconds)

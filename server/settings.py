@@ -29,7 +29,10 @@ from steward.knowledge.settings import KnowledgeSettings
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="MEMORY_STEWARD_", env_nested_delimiter="__", env_ignore_empty=True, validate_assignment=True
+        env_prefix="MEMORY_STEWARD_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        validate_assignment=True,
     )
 
     listen: Address = DEFAULT_ADDRESS

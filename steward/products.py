@@ -23,8 +23,8 @@ _BEFORE_NAME = re.compile(rf"(?<![\w.])(?:version\s|release\s|v){_NUMBER}\sof\s(
 _ANYWHERE = re.compile(rf"(?<![\w./-])(?:([a-z]{{1,30}})\s)?(version\s|v)?{_NUMBER}{_NO_UNIT}")
 # After any other word, as in "python 3.11", the number is that word's.
 _LEAD_INS = frozenset(
-    "about and at for from in is of on or release running than the to under use using version "
-    "versus vs with".split()  # noqa: SIM905
+    """about and at for from in is of on or release running than the to under use using version
+    versus vs with""".split()  # noqa: SIM905
 )
 
 # A product's name, and the version asked for or "".
@@ -133,9 +133,9 @@ def _elsewhere(product: Product, text: str) -> Iterator[str]:
         if lead_in and lead_in not in _LEAD_INS:
             continue
         marked = marker or lead_in in ("version", "release")
-        if marked and _near_retained(product, number):
-            yield number
-        elif "." in number and _edition(product, number):
+        if (marked and _near_retained(product, number)) or (
+            "." in number and _edition(product, number)
+        ):
             yield number
 
 

@@ -82,7 +82,9 @@ class TraceRows:
             owners = revisions.c.owner.in_({record.owner for record in records})
             # The shared lock makes a Forget wait for this write, so that it then erases it.
             held = select(revisions.c.owner, revisions.c.epoch).where(owners)
-            epochs = {row.owner: row.epoch for row in connection.execute(held.with_for_update(read=True))}
+            epochs = {
+                row.owner: row.epoch for row in connection.execute(held.with_for_update(read=True))
+            }
             rows = [
                 {"request_id": request_id, "tenant": tenant, "owner": owner, "at": at, "body": body}
                 | measures._asdict()
