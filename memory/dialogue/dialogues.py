@@ -4,14 +4,17 @@ import asyncio
 import random
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from weakref import WeakValueDictionary
 
 import orjson
 
-from memory.dialogue.record import MODE, TURN, Change, Record, RecordStore, key_of
+from memory.dialogue.record import MODE, REVISION, TURN, Change, Record, RecordStore, key_of
+from memory.dialogue.schemas import Schemas
 from memory.dialogue.settings import SessionSettings
 from memory.dialogue.state import DialogueState, Exchange
+from memory.dialogue.update import Update, migration_change
 from memory.erasure import Erasure
 from memory.errors import InvalidInput, RevisionConflict, Unavailable
 from memory.identity import Conversation
@@ -28,18 +31,52 @@ Edit = Callable[[Record], Awaitable[Change]]
 
 
 class Dialogues:
-    def __init__(self, store: RecordStore, settings: SessionSettings) -> None:
+    def __init__(self, store: RecordStore, schemas: Schemas, settings: SessionSettings) -> None:
         self._store = store
+        self._schemas = schemas
         self._settings = settings
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def read(self, conversation: Conversation) -> DialogueState:
         """An unknown conversation has the empty state."""
-        return (await self._store.load(key_of(conversation))).state
+        record = await self._store.load(key_of(conversation))
+        return await self._migrated(conversation.owner.tenant, record.state)
+
+    async def update(self, conversation: Conversation, update: Update) -> DialogueState:
+        """All or nothing, and durable on return."""
+        tenant, update = conversation.owner.tenant, update.sanitised()
+
+        async def edit(record: Record) -> Change:
+            state = await self._migrated(tenant, record.state)
+            if update.expected_revision not in (None, state.revision):
+                raise RevisionConflict(
+                    f"The conversation is at revision {state.revision}, not "
+                    f"{update.expected_revision}. Read it again.",
+                    revision=state.revision,
+                )
+            domain = state.domain if update.domain is None else update.domain
+            schema = None
+            if domain and domain == state.domain:
+                schema = await self._schemas.version(tenant, domain, state.schema_version)
+            elif domain:
+                schema = await self._schemas.latest(tenant, domain)
+            if migration := migration_change(record, state):
+                record = record.changed(migration, record.sequence)
+            if not (change := _effective(record, update.change(record, schema))):
+                return {}
+            return {**migration, **change, REVISION: orjson.dumps(state.revision + 1)}
+
+        record = await self._change(key_of(conversation), edit)
+        return await self._migrated(tenant, record.state)
 
     async def set_mode_state(self, conversation: Conversation, mode_state: str) -> None:
-        """Seen by the next read. It waits for the records only on PostgreSQL without Redis."""
+        """Seen by the next read. Call it after `read`: the value read then costs nothing to set.
+
+        It waits for the records only on PostgreSQL without Redis, and there not for the disk.
+        """
         key, mode = key_of(conversation), orjson.dumps(mode_state)
+        if (seen := self._store.last_seen(key)) and seen.fields.get(MODE) == mode:
+            return
 
         async def edit(_: Record) -> Change:
             return {MODE: mode}
@@ -80,6 +117,16 @@ class Dialogues:
             batch = keys[start : start + _ERASED_AT_ONCE]
             await asyncio.gather(*(self._change(key, partial(edit, key)) for key in batch))
             await self._store.settle(batch)
+
+    async def _migrated(self, tenant: str, state: DialogueState) -> DialogueState:
+        """The state under its domain's latest schema. Only the next update stores it so."""
+        if not state.domain:
+            return state
+        schema = await self._schemas.latest(tenant, state.domain, state.schema_version)
+        if schema.version == state.schema_version:
+            return state
+        slots = await self._schemas.migrated(tenant, state.slots, state.schema_version, schema)
+        return replace(state, slots=slots, schema_version=schema.version)
 
     async def _change(self, key: str, edit: Edit) -> Record:
         """Write what `edit` makes of the record, provided that nobody changed it meanwhile.

@@ -64,17 +64,19 @@ class EmbeddedStore:
         return self._cache.get(key)
 
     async def swap(self, key: str, before: Record, change: Change) -> Record | None:
+        sequence = before.next_sequence()
+
         def committed(swapped: bool) -> None:
             self._loading.pop(key, None)
             cached = self._cache.pop(key, None)
             if swapped and cached:
-                self._remember(key, cached.changed(change, before.sequence + 1))
+                self._remember(key, cached.changed(change, sequence))
 
         self._stored.add(key)
         if MODE in change:
             self._unsaved_modes.pop(key, None)
-        if await self._rows.swap(key, before.sequence, change, committed):
-            return self._cache.get(key) or before.changed(change, before.sequence + 1)
+        if await self._rows.swap(key, before.sequence, sequence, change, committed):
+            return self._cache.get(key) or before.changed(change, sequence)
         return None
 
     def defer_mode(self, key: str, mode: bytes) -> bool:

@@ -1,7 +1,8 @@
 """A conversation as it is stored: a flat hash of JSON values, and what can keep one."""
 
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -55,34 +56,63 @@ class Record:
         return sum(map(len, self.fields)) + sum(map(len, self.fields.values()))
 
     @cached_property
-    def state(self) -> DialogueState:
+    def slots(self) -> Mapping[str, object]:
+        return self.group(SLOT)
+
+    @cached_property
+    def turns(self) -> tuple[Exchange, ...]:
         # A turn is stored as [position, input, output].
         turns = sorted(self.group(TURN).items(), key=lambda turn: turn[1][0])
+        return tuple(Exchange(turn_id, *turn[1:]) for turn_id, turn in turns)
+
+    @cached_property
+    def state(self) -> DialogueState:
         return DialogueState(
             self.value(REVISION, 0),
             self.value(MODE, ""),
             self.value(SUMMARY, ""),
             tuple(self.value(CONSTRAINTS, ())),
-            self.group(SLOT),
-            tuple(Exchange(turn_id, *turn[1:]) for turn_id, turn in turns),
+            self.slots,
+            self.turns,
             *self.value(SCHEMA, ()),
         )
+
+    def next_sequence(self) -> int:
+        """Counting by ones would give a number out twice after a store lost its last writes."""
+        return max(self.sequence + 1, time.time_ns() // 1000)
 
     def changed(self, change: Change, sequence: int) -> "Record":
         fields = dict(self.fields)
         size = self.size
         for name, value in change.items():
             if name in fields:
-                size -= len(name) + len(fields.pop(name))
-            if value is not None:
+                size -= len(name) + len(fields[name])
+            if value is None:
+                fields.pop(name, None)
+            else:
                 fields[name] = value
                 size += len(name) + len(value)
         after = Record(sequence, fields)
+        # What is already decoded is handed on, so that a change costs by its own size.
         vars(after)["size"] = size
-        # Every Assemble moves the mode, which is no reason to decode the rest again.
-        if change.keys() == {MODE} and "state" in vars(self):
-            vars(after)["state"] = replace(self.state, mode_state=after.value(MODE, ""))
+        if "slots" in vars(self):
+            vars(after)["slots"] = self._slots_after(change)
+        if "turns" in vars(self) and not any(name.startswith(TURN) for name in change):
+            vars(after)["turns"] = self.turns
         return after
+
+    def _slots_after(self, change: Change) -> Mapping[str, object]:
+        changed = {name[len(SLOT) :]: change[name] for name in change if name.startswith(SLOT)}
+        if not changed:
+            return self.slots
+        slots = dict(self.slots)
+        for name, value in changed.items():
+            if value is None:
+                slots.pop(name, None)
+            else:
+                slots[name] = orjson.loads(value)
+        in_order = all(name in self.slots for name in changed)
+        return slots if in_order else dict(sorted(slots.items()))
 
 
 def record_cache(max_bytes: int) -> LRUCache[str, Record]:

@@ -21,9 +21,10 @@ class SharedStore:
         return self._seen.get(key)
 
     async def swap(self, key: str, before: Record, change: Change) -> Record | None:
-        if not await self._rows.swap(key, before.sequence, change):
+        sequence = before.next_sequence()
+        if not await self._rows.swap(key, before.sequence, sequence, change):
             return None
-        record = self._seen[key] = before.changed(change, before.sequence + 1)
+        record = self._seen[key] = before.changed(change, sequence)
         return record
 
     def defer_mode(self, key: str, mode: bytes) -> bool:

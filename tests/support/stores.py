@@ -31,6 +31,12 @@ def _program(name):
     raise NotInstalled(f"{name} is not installed.")
 
 
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 class _Server:
     """Keeps its port and its files across `stop`, `kill` and `start`."""
 
@@ -40,9 +46,7 @@ class _Server:
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="memory-steward-store-"))
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         try:
             self._prepare()
             self.start()
@@ -150,6 +154,23 @@ class RedisServer(_Server):
             return self.call("PING")
 
 
+def redis_cluster(stack):
+    """Two nodes with half of the slots each, which stop when the `ExitStack` closes."""
+    nodes = []
+    for first_slot in (0, 8192):
+        bus = str(_free_port())
+        node = stack.enter_context(RedisServer("--cluster-enabled", "yes", "--cluster-port", bus))
+        node.call("CLUSTER", "ADDSLOTSRANGE", first_slot, first_slot + 8191)
+        for other in nodes:
+            other.call("CLUSTER", "MEET", "127.0.0.1", node.port, bus)
+        nodes.append(node)
+    deadline = time.monotonic() + 60
+    while not all(b"cluster_state:ok" in node.call("CLUSTER", "INFO") for node in nodes):
+        assert time.monotonic() < deadline, "The cluster did not form."
+        time.sleep(0.05)
+    return nodes
+
+
 class PostgresServer(_Server):
     # A fast shutdown, which does not wait for clients to leave.
     stop_signal = signal.SIGINT
@@ -194,7 +215,7 @@ def _for_the_session(server):
         with server:
             yield server
     except NotInstalled as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
 
 def _emptied(server):

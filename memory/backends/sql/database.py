@@ -1,16 +1,20 @@
 """Transactions on SQLite or PostgreSQL, run in threads, with their errors turned into ours."""
 
 import asyncio
+import os
+import socket
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
+from memory.backends.breaker import Breaker
 from memory.errors import InvalidFile, StorageFull, Unavailable
 
 T = TypeVar("T")
@@ -18,6 +22,9 @@ Work = Callable[[Connection], T]
 
 _THREADS = 4
 _POSTGRES_DISK_FULL = "53100"
+# A replica that freezes in mid-write must not keep a user locked on all the others.
+_BOUNDED = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"
+_UNFLUSHED = f"{_BOUNDED}; SET LOCAL synchronous_commit = off"
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
@@ -40,7 +47,8 @@ class Database:
         parsed = _parsed(url)
         self.shared = parsed.get_backend_name() != "sqlite"
         self.engine = _postgres_engine(parsed) if self.shared else _sqlite_engine(parsed)
-        self._deadline = deadline if self.shared else None
+        self._breaker = Breaker("PostgreSQL", deadline, self._probe)
+        self._in_use: set[Any] = set()
         self._readers = ThreadPoolExecutor(_THREADS, "records-reader")
         # SQLite takes one writer at a time, and a queue is fairer than its busy loop.
         self._writers = ThreadPoolExecutor(_THREADS if self.shared else 1, "records-writer")
@@ -60,16 +68,21 @@ class Database:
         *,
         committed: Callable[[T], object] | None = None,
         patient: bool = False,
+        durable: bool = True,
     ) -> T:
         """Run `work` in one transaction, which is on disk when this returns.
 
         `committed` runs on the event loop after the commit, even if the caller has gone. Caches
-        that mirror the records are updated there.
+        that mirror the records are updated there. Unless it is `durable`, PostgreSQL does not wait
+        for the disk.
         """
         loop = asyncio.get_running_loop()
+        begin = "BEGIN IMMEDIATE"
+        if self.shared:
+            begin = "BEGIN" if patient else _BOUNDED if durable else _UNFLUSHED
 
         def commit() -> T:
-            result = self._transact(work, "BEGIN" if self.shared else "BEGIN IMMEDIATE")
+            result = self._transact(work, begin)
             if committed:
                 loop.call_soon_threadsafe(committed, result)
             return result
@@ -93,29 +106,60 @@ class Database:
             await self._run(self._writers, lambda: self._transact(work, None))
 
     def close(self) -> None:
-        # A thread may be stuck on a server that does not answer.
+        self._breaker.close()
         self._readers.shutdown(wait=not self.shared, cancel_futures=True)
         self._writers.shutdown(wait=not self.shared, cancel_futures=self.shared)
+        # A thread that is stuck on a server that does not answer would stop the process exiting.
+        for driver in tuple(self._in_use) if self.shared else ():
+            with (
+                suppress(OSError, driver.Error),
+                socket.socket(fileno=os.dup(driver.fileno())) as s,
+            ):
+                s.shutdown(socket.SHUT_RDWR)
         self.engine.dispose()
 
     async def _run(
         self, pool: ThreadPoolExecutor, job: Callable[[], T], patient: bool = False
     ) -> T:
-        try:
-            async with asyncio.timeout(None if patient else self._deadline):
-                return await asyncio.get_running_loop().run_in_executor(pool, job)
-        except TimeoutError as error:
-            raise Unavailable("The records did not answer in time. Try again.") from error
+        start = partial(asyncio.get_running_loop().run_in_executor, pool, job)
+        return await (self._breaker.call(start) if self.shared and not patient else start())
+
+    async def _probe(self) -> None:
+        job = partial(self._transact, lambda sql: sql.exec_driver_sql("SELECT 1").all(), None)
+        await self._run(self._readers, job, patient=True)
 
     def _transact(self, work: Work[T], begin: str | None) -> T:
-        with _translated_errors(), self.engine.connect() as connection:
-            if begin is None:
-                return work(connection)
-            # The drivers are in autocommit; theirs is a real COMMIT or ROLLBACK once we BEGIN.
-            connection.exec_driver_sql(begin)
-            result = work(connection)
-            connection.commit()
-            return result
+        begun = False
+
+        def attempt() -> T:
+            nonlocal begun
+            with self._connection() as connection:
+                if begin is None:
+                    return work(connection)
+                # The drivers are in autocommit; theirs is a real COMMIT or ROLLBACK once we BEGIN.
+                connection.exec_driver_sql(begin)
+                begun = True
+                result = work(connection)
+                connection.commit()
+                return result
+
+        with _translated_errors():
+            try:
+                return attempt()
+            except exc.DBAPIError as error:
+                if begun or not error.connection_invalidated:
+                    raise
+            # The pooled connection was from before a restart of PostgreSQL.
+            return attempt()
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            self._in_use.add(driver := connection.connection.dbapi_connection)
+            try:
+                yield connection
+            finally:
+                self._in_use.discard(driver)
 
 
 @contextmanager

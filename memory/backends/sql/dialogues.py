@@ -52,7 +52,7 @@ _SET = text(
     "ON CONFLICT (conversation, name) DO UPDATE SET value = excluded.value"
 )
 _ADVANCE = text(
-    "INSERT INTO dialogues VALUES (:conversation, :owner, :sequence + 1, NULL) "
+    "INSERT INTO dialogues VALUES (:conversation, :owner, :next, NULL) "
     "ON CONFLICT (conversation) DO UPDATE SET sequence = excluded.sequence "
     "WHERE dialogues.sequence = :sequence RETURNING snapshot"
 )
@@ -75,14 +75,15 @@ class DialogueRows:
     async def swap(
         self,
         key: str,
-        sequence: int,
+        before: int,
+        after: int,
         change: Change,
         committed: Callable[[bool], None] | None = None,
     ) -> bool:
-        """Write the change as `sequence + 1`, unless the conversation has moved on."""
+        """Write the change as sequence `after`, unless the conversation is past `before`."""
 
         def work(connection: Connection) -> bool:
-            head = connection.execute(_ADVANCE, _head(key, sequence)).first()
+            head = connection.execute(_ADVANCE, _head(key, before) | {"next": after}).first()
             if head is None:
                 return False
             if head.snapshot is not None:
@@ -95,7 +96,9 @@ class DialogueRows:
             _write(connection, {key: change})
             return True
 
-        return await self._database.write(work, committed=committed)
+        return await self._database.write(
+            work, committed=committed, durable=change.keys() != {MODE} or change[MODE] is None
+        )
 
     async def save_modes(
         self, modes: Mapping[str, bytes], committed: Callable[[None], None]

@@ -21,10 +21,10 @@ leases = Table(
 class Leases:
     """An embedded server is alone on its data folder, so it holds every lease without asking."""
 
-    def __init__(self, database: Database, clock: Clock) -> None:
+    def __init__(self, database: Database, clock: Clock, holder: str | None = None) -> None:
         self._database = database
         self._clock = clock
-        self._holder = secrets.token_hex(8)
+        self._holder = holder or secrets.token_hex(8)
 
     async def acquire(self, name: str, seconds: float) -> bool:
         """Take or renew a lease. It lapses by itself if this replica dies."""

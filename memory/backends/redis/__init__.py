@@ -1,0 +1,1 @@
+"""Hot state and live conversations on Redis."""
