@@ -1,16 +1,17 @@
 """One user's graph at one revision, and the bounded walk that turns part of it into items."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import chain, islice, zip_longest
 
 from memory import lexical
 from memory.graph.names import Names
 from memory.graph.nodes import Node, node_id
-from memory.identity import Owner
+from memory.identity import Owner, digest
 from memory.items import Item, Kind
 
 MAX_BELIEFS = 5
+MAX_FACTS = 5
 MAX_RELATIONS = 5
 MAX_ACTIVITY = 3
 MAX_NEIGHBOURS = 3
@@ -19,6 +20,9 @@ RECENT = timedelta(days=90)
 
 _SOURCE = "context graph"
 
+# The user's current facts by the id of a node that they name, newest first.
+Links = Mapping[str, Sequence[Item]]
+
 
 class Graph:
     def __init__(self, owner: Owner, nodes: Iterable[Node]) -> None:
@@ -26,6 +30,7 @@ class Graph:
         self.names = Names(self.nodes.values())
         self._edges: dict[str, list[tuple[Node, Item]]] = {id: [] for id in self.nodes}
         self._belief_terms: dict[str, list[frozenset[str]]] = {}
+        self._versions: dict[str, str] = {}
         for node in self.nodes.values():
             for number, edge in enumerate(node.relations):
                 if target := self.nodes.get(node_id(owner, edge.target)):
@@ -39,10 +44,13 @@ class Graph:
     def neighbours(self, node: Node) -> list[Node]:
         return [neighbour for neighbour, _ in self._edges[node.id][:MAX_NEIGHBOURS]]
 
-    def walk(self, subjects: Sequence[Node], terms: Sequence[str], now: datetime) -> list[Item]:
+    def walk(
+        self, subjects: Sequence[Node], links: Links, terms: Sequence[str], now: datetime
+    ) -> list[Item]:
         """What is known of the subjects, each in turn, and then a little of their neighbours."""
         wanted = frozenset(terms)
-        near = _in_turn(self._about(node, wanted, now) for node in subjects)
+        subjects = [node for node in subjects if node.id in self.nodes]
+        near = _in_turn(self._about(node, links, wanted, now) for node in subjects)
         far = (
             item
             for node in subjects
@@ -54,9 +62,14 @@ class Graph:
             items.setdefault(item.id, item)
             if len(items) == MAX_ITEMS:
                 break
-        return list(items.values())
+        return [
+            Item(item.kind, item.id, item.text, item.source, 1 - place / MAX_ITEMS)
+            for place, item in enumerate(items.values())
+        ]
 
-    def _about(self, node: Node, wanted: frozenset[str], now: datetime) -> Iterator[Item]:
+    def _about(
+        self, node: Node, links: Links, wanted: frozenset[str], now: datetime
+    ) -> Iterator[Item]:
         recent = (
             _item(node, f"activity-{number}", f"{node.name}: {entry.text}", entry.at)
             for number, entry in enumerate(node.activity)
@@ -64,7 +77,18 @@ class Graph:
         )
         relations = (item for _, item in self._edges[node.id][:MAX_RELATIONS])
         yield from _summary(node)
-        yield from _in_turn([self._beliefs(node, wanted), islice(recent, MAX_ACTIVITY), relations])
+        facts = links.get(node.id, ())[:MAX_FACTS]
+        yield from _in_turn(
+            [self._beliefs(node, wanted), facts, islice(recent, MAX_ACTIVITY), relations]
+        )
+
+    def version(self, node: Node) -> str:
+        """Differs whenever anything in the node does."""
+        if node.id not in self.nodes:
+            return ""
+        if node.id not in self._versions:
+            self._versions[node.id] = digest(node.to_json())
+        return self._versions[node.id]
 
     def _beliefs(self, node: Node, wanted: frozenset[str]) -> list[Item]:
         """Those that share most words with the turn, else in the order given."""
@@ -80,7 +104,7 @@ class Graph:
 
 
 def node_of(item: Item) -> str:
-    """The id of the node that a graph item belongs to."""
+    """The id of the node that a graph item, or an outside source's item about it, belongs to."""
     return item.id.partition(":")[0]
 
 

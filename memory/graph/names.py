@@ -12,6 +12,11 @@ _EVERYDAY = lexical.STOP_WORDS | frozenset(
     mark max may miles page pat ray rich rob rose ruby sue summer""".split()  # noqa: SIM905
 )
 _TITLES = frozenset({"dr", "mr", "mrs", "ms", "prof", "sir", "the"})
+# What follows a first name in a title such as "Dana Weekly Sync", or in "ask Dana Monday".
+_NO_SURNAMES = lexical.STOP_WORDS | frozenset(
+    """monday tuesday wednesday thursday friday saturday sunday today tomorrow daily weekly monthly
+    sync call meeting review catch check""".split()  # noqa: SIM905
+)
 # From Thai upwards lie the scripts without spaces, in which a name is any run of characters.
 _FIRST_UNSPACED = "\u0e00"
 
@@ -48,13 +53,17 @@ class Names:
         """In the order in which the text first names them."""
         if not self._named:
             return []
-        return list({node.id: node for node in self._scan(text)}.values())
+        matches = {(node.id, name): (node, name, plain) for node, name, plain in self._scan(text)}
+        meant = (node for node, name, plain in matches.values() if _meant(node, name, text, plain))
+        return list({node.id: node for node in meant}.values())
 
     def exactly(self, name: str) -> list[Node]:
         """Those with this very name, alias or address."""
-        return [node for node, _ in self._named.get(units(name), ())]
+        matches = self._named.get(units(name), ())
+        return list({node.id: node for node, _ in matches}.values())
 
-    def _scan(self, text: str) -> Iterator[Node]:
+    def _scan(self, text: str) -> Iterator[tuple[Node, str, bool]]:
+        """Each node whose name's words occur, that name, and whether they are everyday words."""
         words = units(text)
         free = 0
         for start, word in enumerate(words):
@@ -63,9 +72,7 @@ class Names:
             for end in range(min(len(words), start + self._longest[word]), start, -1):
                 if matches := self._named.get(words[start:end]):
                     everyday = _EVERYDAY.issuperset(words[start:end])
-                    yield from (
-                        node for node, name in matches if not everyday or _as_a_name(name, text)
-                    )
+                    yield from ((node, name, everyday) for node, name in matches)
                     free = end
                     break
 
@@ -74,6 +81,18 @@ def _first_name(name: str) -> str:
     """Of "Dr. Dana Whitfield" or "Whitfield, Dana"."""
     parts = name.rpartition(",")[2].split()
     return next((part for part in parts if part.rstrip(".").casefold() not in _TITLES), "")
+
+
+def _meant(node: Node, name: str, text: str, everyday: bool) -> bool:
+    # Signs are not words, and only they tell C++ from C#.
+    if name[-1] in "+#":
+        return name.casefold() in text.casefold()
+    if node.person and name not in (node.name, *node.aliases, *node.addresses):
+        # A first name that is followed by another surname is somebody else's.
+        surnames = re.findall(rf"(?i:\b{re.escape(name)}\b)(?: ([A-Z][a-z]+))?", text)
+        if surnames and all(word and word.casefold() not in _NO_SURNAMES for word in surnames):
+            return False
+    return not everyday or _as_a_name(name, text)
 
 
 def _as_a_name(name: str, text: str) -> bool:

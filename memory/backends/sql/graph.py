@@ -1,15 +1,19 @@
 """The context graph's nodes. Every change moves the user's `graph` revision."""
 
 from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 
 from sqlalchemy import BigInteger, Column, Connection, String, Table, delete, func, select
 
 from memory.backends.sql.database import Database, upsert
+from memory.backends.sql.occasions import occasions, read_occasions, trigger_usage
 from memory.backends.sql.revisions import Revisions, advance
 from memory.backends.sql.schema import UserText, metadata
+from memory.backends.sql.triggers import triggers
 from memory.errors import InputTooLarge
 from memory.graph.graph import Graph
 from memory.graph.nodes import Node
+from memory.graph.occasions import Occasion
 from memory.identity import Owner, Revision
 
 MAX_NODES = 5_000
@@ -47,18 +51,35 @@ class GraphRecords:
         self._database = database
         self._revisions = revisions
 
-    async def read(self, owner: Owner, known: tuple[Extent, Graph] | None) -> tuple[Extent, Graph]:
-        """Gives `known` back if no node has changed since it was read."""
+    async def read(
+        self, owner: Owner, known: tuple[Extent, Graph] | None, since: datetime, until: datetime
+    ) -> tuple[Extent, Graph, list[Occasion]]:
+        """The graph, and the occasions that are current at some time in that span.
 
-        def work(connection: Connection) -> tuple[Extent, Graph]:
+        The `known` graph is given back if no node has changed since it was read.
+        """
+        span = (occasions.c.ends_at > since, occasions.c.activates_at < until)
+
+        def work(connection: Connection) -> tuple[Extent, Graph, list[Occasion]]:
             extent = _extent(connection, owner)
-            if known and known[0] == extent:
-                return known
-            return extent, Graph(owner, _nodes(connection, owner))
+            same = known[1] if known and known[0] == extent else None
+            graph = same or Graph(owner, _nodes(connection, owner))
+            return extent, graph, read_occasions(connection, owner, *span)
 
         return await self._database.read(work)
 
-    async def change(self, owner: Owner, edit: Edit) -> int:
+    async def erase(self, owner: Owner) -> None:
+        """The user's graph, triggers, occasions and usage counts."""
+
+        def work(connection: Connection, _: Revision) -> None:
+            tables = (graph_nodes, triggers, occasions, trigger_usage)
+            results = [connection.execute(delete(t).filter_by(owner=owner.key)) for t in tables]
+            if any(result.rowcount for result in results):
+                advance(connection, owner, "graph")
+
+        await self._revisions.write(owner, work, patient=True)
+
+    async def change(self, owner: Owner, epoch: int, edit: Edit) -> int:
         """All or nothing. Returns how many nodes are now different."""
 
         def work(connection: Connection, _: Revision) -> int:
@@ -83,4 +104,4 @@ class GraphRecords:
                 )
             return len(changed)
 
-        return await self._revisions.write(owner, work, patient=True)
+        return await self._revisions.write(owner, work, epoch=epoch, patient=True)
