@@ -58,7 +58,12 @@ class OutsideSources:
         """For a search, which takes what a prefetch has brought and calls no source itself."""
         sources = self._prefetchable(inquiry)
         parts = await asyncio.gather(*(self._answer(s, inquiry, cold=False) for s in sources))
-        found = _joined(parts)
+        found = _joined(
+            [
+                replace(part, reuse=part.reuse and f"source {source.name}: {part.reuse}")
+                for source, part in zip(sources, parts, strict=True)
+            ]
+        )
         self._counts["used"] += bool(found.items)
         return found
 
@@ -126,7 +131,7 @@ def _reused(lookup: Lookup, held: Held | None, inquiry: Inquiry) -> Found | None
     else:
         freshness = "fresh" if age < AGEING_SECONDS else "ageing"
         how = f"in the working set, loaded {age:.0f} s ago ({freshness})"
-    return Found(held.found.items, held.found.dropped, f"{lookup.source.name}: {how}")
+    return Found(held.found.items, held.found.dropped, how)
 
 
 async def _join(lookup: Lookup, flight: Flight, seconds: float) -> Found:
@@ -138,7 +143,7 @@ async def _join(lookup: Lookup, flight: Flight, seconds: float) -> Found:
     if (found := flight.task.result()).degraded:
         return found
     how = f"joined a look-up in flight{_likeness(flight.asked, lookup)}"
-    return replace(found, reuse=f"{name}: {how}")
+    return replace(found, reuse=how)
 
 
 def _likeness(earlier: Asked, lookup: Lookup) -> str:
