@@ -1,8 +1,11 @@
 """Outside files that a caller names: which ones they may reach, and bounded reads of them."""
 
 import os
+import re
+import ssl
 import time
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -115,7 +118,8 @@ def read_file(path: Path, limit: int) -> bytes:
 def web_url(url: str) -> httpx.URL:
     try:
         parsed = httpx.URL(url)
-        if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 2**16:
+        named = re.fullmatch(rb"[\w.:-]+", parsed.raw_host)
+        if parsed.scheme in ("http", "https") and named and 0 <= (parsed.port or 0) < 2**16:
             return parsed
     except (httpx.InvalidURL, ValueError):
         pass
@@ -130,10 +134,9 @@ def download(url: str, access: Access, limit: int, seconds: float) -> Download:
     target, name = web_url(url), without_secrets(url)
     access.check_host(target.host, target.port)
     deadline = time.monotonic() + seconds
-    # A compressed reply would be expanded before its size could be checked.
-    headers = {"Accept-Encoding": "identity", "User-Agent": "memory-steward"}
+    headers = {"Accept-Encoding": "gzip", "User-Agent": "memory-steward"}
     try:
-        with httpx.Client(headers=headers) as client:
+        with httpx.Client(headers=headers, verify=_tls()) as client:
             for _ in range(MAX_REDIRECTS + 1):
                 left = max(deadline - time.monotonic(), 0.001)
                 with client.stream("GET", target, timeout=left) as reply:
@@ -145,6 +148,11 @@ def download(url: str, access: Access, limit: int, seconds: float) -> Download:
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise Unavailable(f"Cannot fetch {name}: {error}.") from error
     raise Unavailable(f"{name} redirects more than {MAX_REDIRECTS} times.")
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
 
 
 def _redirected(origin: httpx.URL, target: httpx.URL, access: Access) -> httpx.URL:
@@ -165,11 +173,17 @@ def _received(reply: httpx.Response, limit: int, deadline: float) -> Download:
     if reply.status_code != httpx.codes.OK:
         failure = NotFound if reply.status_code in (404, 410) else Unavailable
         raise failure(f"{name} answered with HTTP status {reply.status_code}.")
+    # One read of gzip expands at most a thousandfold. Other codings have no such bound.
+    if reply.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip"):
+        raise Unavailable(f"{name} was sent in an encoding that was not asked for.")
+    too_large = InputTooLarge(f"{name} is larger than {limit:,} bytes.")
+    if int(reply.headers.get("content-length", 0)) > limit:
+        raise too_large
     content = bytearray()
     for piece in reply.iter_bytes():
         content += piece
         if len(content) > limit:
-            raise InputTooLarge(f"{name} is larger than {limit:,} bytes.")
+            raise too_large
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The deadline has passed.")
     media_type = reply.headers.get("content-type", "").partition(";")[0].strip().lower()

@@ -133,15 +133,16 @@ class _Reader:
             event.pop(name or "", None)
         if "\ufffd" in text:
             self._report(raw, "some of its text is not UTF-8: save the file as UTF-8")
-        if len(listed(event, "DTSTART")) != 1:
+        starts = listed(event, "DTSTART")
+        if len(starts) != 1:
             raise ValueError("it needs exactly one DTSTART")
         event["UID"] = raw.values.get("UID") or digest(raw.values.get("SUMMARY", ""))
         place_times(event, self._file, self._calendar_zone or self._zone)
         if len(listed(event, "RRULE")) > 4:
             raise ValueError("it has more than four rules")
         for rule in listed(event, "RRULE"):
-            settle_until(rule, event["DTSTART"].dt, self._file)
-            check_rule(rule, event["DTSTART"].dt, self._end + _MARGIN)
+            settle_until(rule, starts[0].dt, self._file)
+            check_rule(rule, starts[0].dt, self._end + _MARGIN)
         return event
 
     def expanded(self, events: list[Component]) -> list[Occurrence]:
@@ -152,15 +153,14 @@ class _Reader:
         calendar.subcomponents += events
         if self._calendar_zone:
             calendar["X-WR-TIMEZONE"] = self._file.properties["X-WR-TIMEZONE"]
-        window = (moment.astimezone(self._zone) for moment in (self._start, self._end))
-        start, end = window
+        start, end = self._start.astimezone(UTC), self._end.astimezone(UTC)
         instances = recurring_ical_events.of(calendar).between(start - _MARGIN, end + _MARGIN)
         if len(instances) > MAX_SERIES_OCCURRENCES:
             raise ValueError(f"it occurs more than {MAX_SERIES_OCCURRENCES:,} times in the window")
         occurrences = (self._occurrence(event) for event in instances if not _is_cancelled(event))
         return [o for o in occurrences if o.start < end and (o.end > start or o.start >= start)]
 
-    def _occurrence(self, event: Component) -> Occurrence:
+    def _occurrence(self, event: Any) -> Occurrence:
         begins = event["DTSTART"].dt
         start, all_day = self._instant(begins), not isinstance(begins, datetime)
         description = _first(event, "DESCRIPTION")

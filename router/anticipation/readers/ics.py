@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from io import StringIO
+from typing import cast
 
 import webencodings
 from dateutil.tz import tzical
@@ -64,8 +65,7 @@ class IcsFile:
         if len(lines) > MAX_ZONE_LINES or not all(map(_YEARLY_CHANGE.fullmatch, rules)):
             raise ValueError(f"the time zone {name!r} does not change by a yearly rule")
         definition = "\n".join(["BEGIN:VTIMEZONE", "TZID:defined", *lines, "END:VTIMEZONE"])
-        zone: tzinfo = tzical(StringIO(definition)).get()
-        return zone
+        return cast(tzinfo, tzical(StringIO(definition)).get())
 
 
 def split(content: bytes) -> IcsFile:

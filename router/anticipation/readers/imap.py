@@ -26,9 +26,9 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 class _Bounded(imaplib.IMAP4):
     """Gives up on a server that sends too much, or for too long."""
 
-    def open(self, host: str = "", port: int = 143, timeout: float | None = None) -> None:
+    def __init__(self, host: str, port: int, **options: Any) -> None:
         self._deadline, self._left = time.monotonic() + SECONDS, MAX_SESSION_BYTES
-        super().open(host, port, timeout)
+        super().__init__(host, port, timeout=SECONDS / 2, **options)
 
     def read(self, size: int) -> bytes:
         self._spend(size)
@@ -103,9 +103,9 @@ def imap_folder(url: str, password: str, access: Access) -> Iterator[ImapFolder]
     with _translated(name):
         if parts.scheme == "imaps":
             tls = ssl.create_default_context()
-            client: _Bounded = _BoundedTls(host, port, ssl_context=tls, timeout=SECONDS / 2)
+            client: _Bounded = _BoundedTls(host, port, ssl_context=tls)
         else:
-            client = _Bounded(host, port, SECONDS / 2)
+            client = _Bounded(host, port)
         try:
             if parts.scheme == "imap" and host not in _LOOPBACK:
                 client.starttls(ssl.create_default_context())

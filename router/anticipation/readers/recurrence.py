@@ -67,7 +67,7 @@ def check_rule(rule: vRecur, start: date, horizon: datetime) -> None:
 
     first = start if isinstance(start, datetime) else datetime.combine(start, time.min)
     first, last = first.replace(tzinfo=None), horizon.replace(tzinfo=None)
-    endless = vRecur({part: rule[part] for part in rule if part not in ("UNTIL", "COUNT")})
+    endless: Any = vRecur({part: rule[part] for part in rule if part not in ("UNTIL", "COUNT")})
     text = endless.to_ical().decode()
     # dateutil looks for a match until the year 9999, so the trial starts shortly before then.
     late = first.replace(year=_late_twin(first.year))

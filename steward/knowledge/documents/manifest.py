@@ -64,7 +64,7 @@ def _pattern(pattern: str) -> str:
 
 _OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-_Line = Annotated[str, _text(2000), AfterValidator(_printable)]
+Location = Annotated[str, _text(2000), AfterValidator(_printable)]
 _Name = Annotated[str, _text(64), AfterValidator(_name)]
 _Pattern = Annotated[str, _text(200), AfterValidator(_printable), AfterValidator(_pattern)]
 _Patterns = Annotated[tuple[_Pattern, ...], Field(max_length=100), _OneOrMany]
@@ -91,14 +91,14 @@ class Entry(Section):
     version: Annotated[str, _text(64), AfterValidator(_version)]
     # The active version is served. An archived one is served only to a turn that names it.
     status: Annotated[Literal["active", "archived"], _AnyCase]
-    source_url: _Line
+    source_url: Location
     # Other names that users write for the product.
     aliases: Annotated[tuple[_Name, ...], Field(max_length=50), _OneOrMany] = ()
     scope: _Name = "reference"
     # The product for turns that name none.
     default: bool = False
     ref: Ref | None = None
-    path: Annotated[_Line, AfterValidator(_inner_path)] = "."
+    path: Annotated[Location, AfterValidator(_inner_path)] = "."
     include: _Patterns = ()
     exclude: _Patterns = ()
     probes: Annotated[tuple[Probe, ...], Field(max_length=100), _OneOrMany] = ()

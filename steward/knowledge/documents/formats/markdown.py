@@ -7,24 +7,48 @@ from markdown_it import MarkdownIt
 from steward.knowledge.documents.formats.text import decoded
 from steward.knowledge.documents.outline import Block, Outline, line_starts
 
-_PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 _WHOLE = ("fence", "code_block", "table_open")
+_PROSE = ("paragraph_open", "heading_open", "html_block")
+_FRONT_MATTER = re.compile(
+    r"(---|\+\+\+) *\n(?=[\w-]+ *[:=]|#.*\n[\w-]+:)((?:.*\n){0,300}?)\1 *(?:\n|\Z)"
+)
+_TITLE = re.compile(r"^title *[:=](.*)", re.MULTILINE)
+_UNSEEN = re.compile(r"\s*<(?:script|style)\b", re.IGNORECASE)
+_TAG = re.compile(r"</?[A-Za-z][\w.-]*+(?:\s[^<>]*+)?/?>|<!--(?:[^-]|-(?!->))*+(?:-->|\Z)")
+_HEADING_MARKUP = re.compile(r"[`*\[]|\]\([^()]*\)|\]|\{[#:][^{}]*\}|</?(?:a|span|code)\b[^<>]*>")
 
 
-def outline_of(text: str) -> Outline:
+def block_parser() -> MarkdownIt:
+    # Nothing is rendered, so links need no definitions, which take quadratic time to find.
+    parser = MarkdownIt("commonmark", {"maxNesting": 40})
+    return parser.enable("table").disable(["inline", "reference"])
+
+
+_PARSER = block_parser()
+
+
+def outline_of(text: str, parser: MarkdownIt = _PARSER) -> Outline:
+    title = ""
+    if front := _FRONT_MATTER.match(text):
+        title = next(iter(_TITLE.findall(front[2])), "").strip(" \t\"'")
+        text = text[front.end() :]
     starts = line_starts(text)
-    tokens = _PARSER.parse(text)
+    tokens = parser.parse(text)
     blocks = []
     for number, token in enumerate(tokens):
-        if token.map is None:
+        if token.map is None or token.type not in (*_WHOLE, *_PROSE):
             continue
         start, end = starts[token.map[0]], starts[token.map[1]]
         if token.type == "heading_open" and token.level == 0:
-            title = re.sub(r"[`*]", "", tokens[number + 1].content)
-            blocks.append(Block(start, end, level=int(token.tag[1]), title=title))
-        elif token.type in (*_WHOLE, "paragraph_open", "heading_open", "html_block"):
+            heading = _HEADING_MARKUP.sub("", tokens[number + 1].content[:500])
+            blocks.append(Block(start, end, level=int(token.tag[1]), title=heading))
+        elif token.type in _WHOLE or _is_visible(text[start:end]):
             blocks.append(Block(start, end, whole=token.type in _WHOLE))
-    return Outline(text, blocks)
+    return Outline(text, blocks, title)
+
+
+def _is_visible(block: str) -> bool:
+    return not _UNSEEN.match(block) and bool(_TAG.sub("", block).strip())
 
 
 def outlines(content: bytes) -> list[Outline]:
