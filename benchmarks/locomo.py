@@ -50,7 +50,9 @@ def _conversation(sample) -> Conversation:
         if isinstance(said, list):
             stamp = sample["conversation"][f"{name}_date_time"]
             when = datetime.strptime(stamp, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-            turns += [Turn(name, t["dia_id"], f"{t['speaker']}: {t['text']}", "", when) for t in said]
+            turns += [
+                Turn(name, t["dia_id"], f"{t['speaker']}: {t['text']}", "", when) for t in said
+            ]
     ids = frozenset(turn.turn_id for turn in turns)
     questions = [
         Question(row["question"], ids & set(row["evidence"]))

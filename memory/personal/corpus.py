@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -29,6 +30,8 @@ _ROW_MASK = (1 << TERM_SHIFT - ROW_SHIFT) - 1
 _TERM_SPAN = np.array([0, (1 << TERM_SHIFT) - 1], POSTING)
 # As many vectors as fit the processor's cache once they are widened.
 _BLOCK = 256
+
+_rarity = lru_cache(4_096)(rarity)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +122,7 @@ class Corpus(Generic[T]):
         postings = np.concatenate([self._postings[start:end] for start, end in spans])
         rows = _rows(postings)
         # A term that no text has counts as one that a single text has.
-        rarities = [rarity(len(self), count or 1) for count in containing]
+        rarities = [_rarity(len(self), count or 1) for count in containing]
         weights = np.repeat(rarities, containing)
         counts = (postings & MAX_COUNT).astype(np.float32)
         damped = saturation(counts, self._lengths[rows], self._mean_length)
@@ -145,6 +148,8 @@ class Corpus(Generic[T]):
 
 def placed(old: NDArray[Array], places: NDArray[np.intp], values: NDArray[Array]) -> NDArray[Array]:
     """A copy with `values` at `places`, which ascend and may run on past its end."""
+    if not len(values):
+        return old
     if not len(old):
         return values
     new = np.empty((max(len(old), int(places[-1]) + 1), *old.shape[1:]), old.dtype)

@@ -7,7 +7,6 @@ import numpy as np
 from memory.fusion import Scores, best
 from memory.personal.corpus import Changes, Corpus, placed
 from memory.personal.facts import Fact
-from memory.personal.features import Features
 from memory.personal.relevance import Standard
 from memory.personal.turns import Origin
 from memory.query import Query
@@ -48,12 +47,10 @@ class FactIndex:
         new._columns = placed(self._columns, places, np.array([*map(_columns, facts)], np.int64))
         new._stated = self._stated.copy()
         for fact in facts:
-            for said in self.by_id[fact.id].statements if fact.id in self.by_id else ():
-                new._stated[said.origin] -= {(fact.id, said.text)} if said.turn_id else set()
-            for said in fact.statements:
-                known = new._stated.setdefault(said.origin, frozenset())
-                if said.turn_id:
-                    new._stated[said.origin] = known | {(fact.id, said.text)}
+            for origin, claim in _claims(self.by_id.get(fact.id)):
+                new._stated[origin] -= {claim}
+            for origin, claim in _claims(fact):
+                new._stated[origin] = new._stated.get(origin, frozenset()) | {claim}
         new._arrange()
         return new
 
@@ -104,6 +101,12 @@ class FactIndex:
     def _best_current(self, scores: Scores, limit: int) -> list[int]:
         scores[self._history] = -np.inf
         return best(scores, min(limit, len(self.current)))
+
+
+def _claims(fact: Fact | None) -> list[tuple[Origin, tuple[str, str]]]:
+    if fact is None:
+        return []
+    return [(said.origin, (fact.id, said.text)) for said in fact.statements if said.turn_id]
 
 
 def _columns(fact: Fact) -> tuple[int, int, int, int]:

@@ -4,6 +4,8 @@ import asyncio
 from collections import OrderedDict
 from typing import Literal, cast
 
+from cachetools import LRUCache
+
 from memory.backends.sql.personal import PersonalRecords
 from memory.background import Background
 from memory.erasure import Erasure
@@ -14,6 +16,7 @@ from memory.personal.turn_index import TurnIndex
 Part = Literal["facts", "turns"]
 Index = FactIndex | TurnIndex
 
+_MAX_WATCHED = 10_000
 _PARTS: tuple[Part, ...] = ("facts", "turns")
 _EMPTY: dict[Part, Index] = {"facts": FactIndex(), "turns": TurnIndex()}
 
@@ -26,6 +29,7 @@ class Indexes:
         self._background = background
         self._max_bytes = max_bytes
         self.size = 0
+        self._watched: LRUCache[str, bool] = LRUCache(_MAX_WATCHED)
         self._held: OrderedDict[tuple[str, Part], Index] = OrderedDict()
         self._loading: dict[tuple[str, Part], asyncio.Task[Index]] = {}
 
@@ -37,11 +41,19 @@ class Indexes:
         revision = revision or await self._records.revision(owner)
         return cast(TurnIndex, await self._at_least(owner, "turns", revision.turns))
 
-    def follow(self, owner: Owner, part: Part) -> None:
-        """Take up a write now, so that an active user's next read does not have to."""
-        if any((owner.key, either) in self._held for either in _PARTS):
-            catch_up = self.facts if part == "facts" else self.turns
-            self._background.spawn("updating an index", catch_up(owner))
+    def watch(self, owner: Owner) -> None:
+        """Note that the user is reading, and so will probably read again after their next turn."""
+        self._watched[owner.key] = True
+
+    def follow(self, owner: Owner) -> None:
+        """Take up a write now, so that the next read need not. A bulk load is not followed."""
+        if self._watched.pop(owner.key, False):
+            self._background.spawn("updating an index", self.warm(owner))
+
+    async def warm(self, owner: Owner) -> None:
+        revision = await self._records.revision(owner)
+        await self.facts(owner, revision)
+        await self.turns(owner, revision)
 
     async def forget(self, erasure: Erasure) -> None:
         for part in _PARTS:

@@ -3,8 +3,9 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from memory.items import Drop, Found, Item, Kind
 from memory.personal.fact_index import FactIndex
 from memory.personal.facts import Fact, keeper_of
 from memory.personal.indexes import Indexes
-from memory.personal.relevance import RELEVANT, is_latin
+from memory.personal.relevance import Standard
 from memory.personal.search import Hit, merged
 from memory.personal.turn_index import Ranked, Ranking, TurnIndex
 from memory.personal.turns import GAP, Turn, quoting
@@ -27,6 +28,8 @@ OUTDATED = "[Outdated: this has since changed] "
 _ROOM_CHARACTERS = 7_500
 _ITEM_CHARACTERS = 35
 _MAX_STANDING = 16
+# Of those past that number, the trace lists some.
+_MAX_LISTED = 2 * _MAX_STANDING
 _MAX_FACTS = 16
 _MAX_TURNS = 40
 # Facts this alike may be about the same thing.
@@ -40,8 +43,7 @@ _LOOKS_BACK = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Candidate:
+class _Candidate(NamedTuple):
     fact: Fact
     space: str
     relevance: float = 1.0
@@ -64,9 +66,7 @@ class Recall:
         self._latin_only = latin_only
 
     async def warm(self, owner: Owner) -> None:
-        revision = await self._records.revision(owner)
-        await self._indexes.facts(owner, revision)
-        await self._indexes.turns(owner, revision)
+        await self._indexes.warm(owner)
 
     async def current_facts(self, owner: Owner, revision: Revision | None = None) -> Sequence[Fact]:
         """Newest first. It is the same object for as long as the facts are the same."""
@@ -77,54 +77,64 @@ class Recall:
         standing = [
             _Candidate(fact, space)
             for space, index in indexes
-            for fact in index.standing[: _MAX_STANDING + 1]
+            for fact in index.standing[:_MAX_LISTED]
         ]
-        dropped = [
-            Drop(Kind.PREFERENCE, old.fact.id, "too many standing preferences")
-            for old in standing[_MAX_STANDING:]
-        ]
-        del standing[_MAX_STANDING:]
+        standing, surplus = standing[:_MAX_STANDING], standing[_MAX_STANDING:]
         taken = {candidate.fact.id for candidate in standing}
-        closest = self._closest(inquiry, indexes, _MAX_FACTS + len(standing))
-        relevant = [c for c in closest if c.relevance >= RELEVANT and c.fact.id not in taken]
+        standard = Standard.of(inquiry.query, self._latin_only)
+        closest = _closest(inquiry, indexes, standard, _MAX_FACTS + len(standing), standard.bar)
+        relevant = [candidate for candidate in closest if candidate.fact.id not in taken][
+            :_MAX_FACTS
+        ]
+        taken.update(candidate.fact.id for candidate in relevant)
 
         items: list[Item] = []
+        dropped = [
+            Drop(Kind.PREFERENCE, older.fact.id, "too many standing preferences")
+            for older in surplus
+            if older.fact.id not in taken
+        ]
         seen: set[int] = set()
         room = _ROOM_CHARACTERS
-        for candidate in (*standing, *_newest_first(relevant[:_MAX_FACTS])):
+        for candidate in (*standing, *_newest_first(relevant)):
             item, signature = candidate.item(), candidate.fact.features.signature
             if signature in seen:
                 dropped.append(Drop(item.kind, item.id, "near-duplicate"))
-            elif (room := room - _cost(item)) < 0:
+            elif (cost := _cost(item)) > room:
                 dropped.append(Drop(item.kind, item.id, "better matches fill the room"))
             else:
                 items.append(item)
-            seen.add(signature)
+                seen.add(signature)
+                room -= cost
         return Found(tuple(items), tuple(dropped))
 
     async def turns(self, inquiry: Inquiry) -> Found:
-        index, ranking = await self._ranking(inquiry, _MAX_TURNS, weak=False)
+        standard = Standard.of(inquiry.query, self._latin_only)
+        index, ranking = await self._ranking(inquiry, standard, _MAX_TURNS, weak=False)
         if not ranking.turns:
             return Found()
         facts = await self._indexes.facts(inquiry.owner, inquiry.revision)
-        looks_back = ranking.dated or bool(_LOOKS_BACK.search(inquiry.query.excerpt))
+        looks_back = ranking.names_past or _LOOKS_BACK.search(inquiry.query.excerpt)
         items: list[Item] = []
         dropped: list[Drop] = []
         room = _ROOM_CHARACTERS
         for ranked in ranking.turns:
-            turn, reason = index.corpus.entries[ranked.row], "near-duplicate" * ranked.twin
-            if turn.cut and not reason:
+            turn = index.corpus.entries[ranked.row]
+            if ranked.twin:
+                dropped.append(Drop(Kind.TURN, turn.id, "near-duplicate"))
+                continue
+            if turn.cut:
                 turn = await self._with_match(inquiry.owner, index, ranked.row, ranking)
-            outdated: list[str] = []
-            if not reason and (stated := facts.stated_in.get(turn.origin)):
-                outdated = [wording for fact, wording in stated if fact.replaced_by]
-                if outdated and not looks_back:
-                    turn, outdated = _without(turn, outdated), []
-                    reason = "" if turn.input else "states a fact that has been replaced"
-                elif not (outdated or turn.output or ranking.dated) and stated[0][1] == turn.input:
-                    reason = "says no more than a fact"
-            if reason:
-                dropped.append(Drop(Kind.TURN, turn.id, reason))
+            stated = facts.stated_in(turn.origin)
+            outdated = [wording for fact, wording in stated if fact.replaced_by]
+            found_as_fact = ranked.relevance >= standard.bar
+            if outdated and not looks_back:
+                turn, outdated = _without(turn, outdated), []
+                if not turn.input:
+                    dropped.append(Drop(Kind.TURN, turn.id, "states a fact that was replaced"))
+                    continue
+            elif stated and turn.texts == [stated[0][1]] and not outdated and found_as_fact:
+                dropped.append(Drop(Kind.TURN, turn.id, "says no more than a fact"))
                 continue
             item = _turn_item(turn, ranked, ranking, bool(outdated))
             if (room := room - _cost(item)) < 0:
@@ -133,49 +143,41 @@ class Recall:
         return Found(tuple(items), tuple(dropped))
 
     async def search(self, inquiry: Inquiry, limit: int) -> list[Hit]:
+        standard = Standard.of(inquiry.query, self._latin_only)
         indexes = await self._fact_indexes(inquiry)
-        index, ranking = await self._ranking(inquiry, limit, weak=True)
+        index, ranking = await self._ranking(inquiry, standard, limit, weak=True)
         turns = []
         for ranked in ranking.turns:
             if not ranked.twin:
                 turn = await self._with_match(inquiry.owner, index, ranked.row, ranking)
-                stated = indexes[0][1].stated_in.get(turn.origin, ())
-                outdated = any(fact.replaced_by for fact, _ in stated)
+                outdated = any(fact.replaced_by for fact, _ in indexes[0][1].stated_in(turn.origin))
                 item = _turn_item(turn, ranked, ranking, outdated)
                 turns.append(
                     Hit(item, ranked.relevant, turn.occurred_at, turn.origin, "", outdated)
                 )
 
-        closest = self._closest(inquiry, indexes, limit)
-        relevant = [candidate for candidate in closest if candidate.relevance >= RELEVANT]
+        closest = _closest(inquiry, indexes, standard, limit, -np.inf)[:limit]
+        relevant = [candidate for candidate in closest if candidate.relevance >= standard.bar]
         facts: dict[int, Hit] = {}
-        for candidate in (*_newest_first(relevant[:limit]), *closest[len(relevant) :]):
-            fact, close = candidate.fact, candidate.relevance >= RELEVANT
+        for candidate in (*_newest_first(relevant), *closest[len(relevant) :]):
+            fact, close = candidate.fact, candidate.relevance >= standard.bar
             hit = Hit(candidate.item(), close, fact.stated_at, fact.latest.origin, fact.id)
             facts.setdefault(fact.features.signature, hit)
         return merged(list(facts.values()), turns, limit)
 
     async def _fact_indexes(self, inquiry: Inquiry) -> list[tuple[str, FactIndex]]:
         """The user's own, then those of their spaces by name."""
+        self._indexes.watch(inquiry.owner)
         indexes = [("", await self._indexes.facts(inquiry.owner, inquiry.revision))]
         for space in sorted({*inquiry.spaces} - {""}):
             indexes.append((space, await self._indexes.facts(keeper_of(inquiry.owner, space))))
         return indexes
 
-    def _closest(
-        self, inquiry: Inquiry, indexes: Sequence[tuple[str, FactIndex]], limit: int
-    ) -> list[_Candidate]:
-        legible = self._legible(inquiry)
-        candidates = [
-            _Candidate(fact, space, relevance, row)
-            for space, index in indexes
-            for relevance, row, fact in index.closest(inquiry.query, legible, limit)
-        ]
-        return sorted(candidates, key=lambda candidate: -candidate.relevance)
-
-    async def _ranking(self, inquiry: Inquiry, limit: int, weak: bool) -> tuple[TurnIndex, Ranking]:
+    async def _ranking(
+        self, inquiry: Inquiry, standard: Standard, limit: int, weak: bool
+    ) -> tuple[TurnIndex, Ranking]:
         index = await self._indexes.turns(inquiry.owner, inquiry.revision)
-        question = inquiry.query, inquiry.now.date(), self._legible(inquiry), limit, weak
+        question = inquiry.query, inquiry.now.date(), standard, limit, weak
         if len(index) > _INLINE_TURNS:
             return index, await asyncio.to_thread(index.rank, *question)
         return index, index.rank(*question)
@@ -190,8 +192,21 @@ class Recall:
                 return whole or turn
         return turn
 
-    def _legible(self, inquiry: Inquiry) -> bool:
-        return not self._latin_only or is_latin(inquiry.query.excerpt)
+
+def _closest(
+    inquiry: Inquiry,
+    indexes: Sequence[tuple[str, FactIndex]],
+    standard: Standard,
+    limit: int,
+    floor: float,
+) -> list[_Candidate]:
+    candidates = [
+        _Candidate(index.corpus.entries[row], space, relevance, row)
+        for space, index in indexes
+        for relevance, row in index.closest(inquiry.query, standard, limit)
+        if relevance >= floor
+    ]
+    return sorted(candidates, key=lambda candidate: -candidate.relevance)
 
 
 def _newest_first(candidates: Sequence[_Candidate]) -> list[_Candidate]:
@@ -213,7 +228,7 @@ def _newest_first(candidates: Sequence[_Candidate]) -> list[_Candidate]:
                 if alike[place][other] and other not in ordered and recency[other] > recency[place]
             ]
             for rival in sorted(rivals, key=recency.__getitem__, reverse=True)[:_MAX_RIVALS]:
-                ordered[rival] = replace(candidates[rival], relevance=leader.relevance)
+                ordered[rival] = candidates[rival]._replace(relevance=leader.relevance)
             ordered[place] = leader
     return list(ordered.values())
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from memory import lexical
 from memory.fusion import Scores, best, fuse
 from memory.personal.corpus import Changes, Corpus, placed
 from memory.personal.periods import Period, named_periods
-from memory.personal.relevance import RELEVANT, relevance
+from memory.personal.relevance import Standard
 from memory.personal.turns import Turn
 from memory.query import Query
 
@@ -36,8 +37,7 @@ _TALK = frozenset(
 _TURN_BYTES = 220
 
 
-@dataclass(frozen=True, slots=True)
-class Ranked:
+class Ranked(NamedTuple):
     """`twin` marks a near-duplicate of a turn that ranks higher."""
 
     row: int
@@ -48,9 +48,11 @@ class Ranked:
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
+    """`terms` are the query's, rarest first. `names_past` says that it names days now over."""
+
     turns: list[Ranked]
     terms: list[str]
-    dated: bool
+    names_past: bool
 
 
 class TurnIndex:
@@ -69,7 +71,7 @@ class TurnIndex:
         new.revision = changes.revision
         new.corpus, places = self.corpus.updated(changes.rows)
         columns = np.array([_columns(turn) for _, turn, _ in changes.rows], np.int64)
-        new._columns = placed(self._columns, places, columns) if changes.rows else self._columns
+        new._columns = placed(self._columns, places, columns)
         new.size = 2_000 + new.corpus.array_bytes + int(new._columns[:, 3].sum())
         if len(new):
             new._thread()
@@ -91,18 +93,20 @@ class TurnIndex:
         first, last = (date.fromordinal(int(day)).year for day in (days.min(), days.max()))
         self._years = range(first, last + 1)
 
-    def rank(self, query: Query, today: date, legible: bool, limit: int, weak: bool) -> Ranking:
+    def rank(
+        self, query: Query, today: date, standard: Standard, limit: int, weak: bool
+    ) -> Ranking:
         """The best `limit` distinct turns and their twins. `weak` admits irrelevant ones too."""
         if not len(self):
             return Ranking([], [], False)
         match = self.corpus.match(query)
-        own = relevance(match, legible)[self._order]
-        relevant = own >= RELEVANT
+        own = standard.relevance(match)[self._order]
+        relevant = own >= standard.bar
         periods, rest = named_periods(query.excerpt, today, self._years)
         if not (weak or periods or relevant.any()):
             return Ranking([], [], False)
 
-        scores = fuse(match.similarity, match.bm25, 0.5 if legible else 0.1)[self._order]
+        scores = fuse(match.similarity, match.bm25, 0.5 if standard.legible else 0.1)[self._order]
         scores = self._in_context(scores)
         favoured = np.zeros(len(self), bool)
         favoured[1:] = relevant[:-1] & self._adjacent[0]
@@ -115,13 +119,13 @@ class TurnIndex:
             if _TALK.issuperset(lexical.terms(rest)):
                 relevant, favoured = within, within
                 scores += within * (scores.max() - scores.min())
-        relevant |= favoured & (own >= RELEVANT - _ALLOWANCE)
+        relevant |= favoured & (own >= standard.bar - _ALLOWANCE)
 
         candidates = np.arange(len(self)) if weak else np.flatnonzero(relevant)
         places, twins = self._distinct(scores, candidates, limit)
         columns = (self._order[places].tolist(), own[places].tolist(), relevant[places].tolist())
         ranked = [Ranked(*values) for values in zip(*columns, twins, strict=True)]
-        return Ranking(ranked, match.terms, bool(periods))
+        return Ranking(ranked, match.terms, any(last < today.toordinal() for _, last in periods))
 
     def _in_context(self, scores: Scores) -> Scores:
         leaders = np.maximum.reduceat(scores, self._starts)

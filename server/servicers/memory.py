@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable
 from itertools import dropwhile, islice
 
-from memory.backends.sql.personal import OwnRecords, PersonalRecords
+from memory.backends.sql.personal import PersonalRecords
 from memory.clock import Clock
 from memory.encoding import EncoderPool
 from memory.errors import InputTooLarge, InvalidInput, RevisionConflict
@@ -123,23 +123,25 @@ class ListingServicer:
             ),
         )
 
-        async def check() -> None:
+        async def turns_from(start: int) -> list[Turn]:
+            batch = serials[start : start + _EXPORT_BATCH]
+            return await self._records.read(keeper, lambda own: own.turns.numbered(batch))
+
+        async def records() -> AsyncIterator[memory_pb2.MemoryRecord]:
+            for fact in facts.values():
+                yield memory_pb2.MemoryRecord(fact=fact_message(fact, statements=None))
+            for start in range(0, len(serials), _EXPORT_BATCH):
+                for turn in await turns_from(start):
+                    yield memory_pb2.MemoryRecord(turn=turn_message(turn, turn.id not in unjudged))
+
+        async def check_epoch() -> None:
             if (await self._records.revision(keeper)).epoch != revision.epoch:
                 raise RevisionConflict("Something was erased during the export. Run it again.")
 
-        for start in range(0, len(serials), _EXPORT_BATCH):
-
-            def batch(own: OwnRecords, start: int = start) -> list[Turn]:
-                return own.turns.numbered(serials[start : start + _EXPORT_BATCH])
-
-            for turn in await self._records.read(keeper, batch):
-                message = turn_message(turn, turn.id not in unjudged)
-                yield memory_pb2.ExportResponse(record=memory_pb2.MemoryRecord(turn=message))
-        for number, fact in enumerate(facts.values()):
-            if number % _EXPORT_BATCH == 0:
-                await check()
-            record = memory_pb2.MemoryRecord(fact=fact_message(fact, statements=None))
+        async for record in records():
+            await check_epoch()
             yield memory_pb2.ExportResponse(record=record)
+        await check_epoch()
 
 
 def _position(token: str) -> tuple[float, float]:

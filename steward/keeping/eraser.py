@@ -27,6 +27,8 @@ from steward.keeping.locks import OwnerLocks
 from steward.keeping.queue import AdmissionQueue
 
 _LEASE_SECONDS = 30
+# A turn may hold fewer words than this by chance, without quoting anything.
+_MIN_QUOTE_BYTES = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,27 +37,8 @@ class Erased:
     turns: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class _Plan:
-    """What is left once the owner's own records are done."""
-
-    erasure: Erasure
-    spaces: Sequence[str] = ()
-
-    def dumps(self) -> bytes:
-        erasure = self.erasure
-        names = erasure.owner.tenant, erasure.owner.user
-        scope = erasure.everything, erasure.session_ids, erasure.turns
-        return orjson.dumps((names, *scope, self.spaces))
-
-    @classmethod
-    def loads(cls, stored: bytes) -> "_Plan":
-        names, everything, sessions, turns, spaces = orjson.loads(stored)
-        origins = tuple((session_id, turn_id) for session_id, turn_id in turns)
-        return cls(Erasure(Owner(*names), everything, tuple(sessions), origins), spaces)
-
-
-_Deletion = Callable[[OwnRecords], tuple[Erased, _Plan]]
+# Deletes from the owner's own records, and says what the holders must drop.
+_Deletion = Callable[[OwnRecords], tuple[Erased, Erasure]]
 
 
 class Eraser:
@@ -81,39 +64,39 @@ class Eraser:
         self._scrubs_begun = self._last_scrub = 0
 
     async def forget_user(self, owner: Owner) -> Erased:
-        def delete(own: OwnRecords) -> tuple[Erased, _Plan]:
-            plan = _Plan(Erasure(owner, everything=True), own.unregister())
-            return Erased(own.facts.clear(), own.turns.clear()), plan
+        def delete(own: OwnRecords) -> tuple[Erased, Erasure]:
+            own.unregister()
+            return Erased(own.facts.clear(), own.turns.clear()), Erasure(owner, everything=True)
 
         return await self._forget(owner, delete)
 
     async def forget_session(self, owner: Owner, session_id: str) -> Erased:
-        def delete(own: OwnRecords) -> tuple[Erased, _Plan]:
+        def delete(own: OwnRecords) -> tuple[Erased, Erasure]:
             own.turns.delete(turns := list(own.turns.in_session(session_id)))
             facts = self._withdraw(own, lambda said: said.session_id == session_id)
-            return Erased(facts, len(turns)), _Plan(Erasure(owner, session_ids=(session_id,)))
+            return Erased(facts, len(turns)), Erasure(owner, session_ids=(session_id,))
 
         return await self._forget(owner, delete)
 
     async def forget_fact(self, owner: Owner, fact_id: str) -> Erased:
         """`owner` is the user or the space that holds it."""
 
-        def delete(own: OwnRecords) -> tuple[Erased, _Plan]:
+        def delete(own: OwnRecords) -> tuple[Erased, Erasure]:
             ledger = Ledger(own.facts.all())
             if not (erased := ledger.erase([fact_id])):
                 raise no_such_fact()
             statements = [statement for fact in erased for statement in fact.statements]
             sources = {statement.origin for statement in statements}
-            quote = quoting([statement.text for statement in statements])
+            wordings = {s.text for s in statements if len(s.text.encode()) >= _MIN_QUOTE_BYTES}
+            quote = quoting(list(wordings))
             turns: dict[str, Origin] = {
                 turn.id: turn.origin
                 for turn in own.turns.scan()
-                if turn.origin in sources or any(map(quote.search, turn.texts))
+                if turn.origin in sources or (wordings and any(map(quote.search, turn.texts)))
             }
             own.turns.delete(list(turns))
             own.facts.save(ledger.changed)
-            plan = _Plan(Erasure(owner, turns=tuple(turns.values())))
-            return Erased(ledger.deleted, len(turns)), plan
+            return Erased(ledger.deleted, len(turns)), Erasure(owner, turns=(*turns.values(),))
 
         # A turn that still waits may state it again, in other words.
         await self._queue.catch_up(owner)
@@ -125,10 +108,10 @@ class Eraser:
             return
 
         def deletion(owner: Owner) -> _Deletion:
-            def delete(own: OwnRecords) -> tuple[Erased, _Plan]:
+            def delete(own: OwnRecords) -> tuple[Erased, Erasure]:
                 own.turns.delete(list(turns := own.turns.before(before)))
                 facts = self._withdraw(own, lambda said: said.said_at < before)
-                return Erased(facts, len(turns)), _Plan(Erasure(owner, turns=(*turns.values(),)))
+                return Erased(facts, len(turns)), Erasure(owner, turns=(*turns.values(),))
 
             return delete
 
@@ -142,7 +125,7 @@ class Eraser:
                 # It may have ended while this replica waited for the lease.
                 if (stored := (await self._records.erasures()).get(id)) is not None:
                     if stored:
-                        await self._follow(id, _Plan.loads(stored))
+                        await self._follow(id, _erasure(stored))
                     await self._scrub()
                     await self._records.end_erasure(id)
                 await self._leases.release(id)
@@ -171,37 +154,39 @@ class Eraser:
             self._under_way.difference_update(ids)
 
     async def _delete(self, id: str, owner: Owner, delete: _Deletion, new_epoch: bool) -> Erased:
-        def work(own: OwnRecords, _: Revision) -> tuple[Erased, _Plan]:
+        def work(own: OwnRecords, _: Revision) -> tuple[Erased, Erasure]:
             if new_epoch:
                 own.advance("epoch")
-            erased, plan = delete(own)
-            own.begin_erasure(id, plan.dumps())
-            return erased, plan
+            erased, erasure = delete(own)
+            own.begin_erasure(id, _plan(erasure))
+            return erased, erasure
 
         await self._leases.acquire(id, _LEASE_SECONDS)
         try:
             async with self._locks(owner):
-                erased, plan = await self._records.write(
+                erased, erasure = await self._records.write(
                     owner, work, counters=["turns", "facts"], patient=True
                 )
-                return Erased(erased.facts + await self._follow(id, plan), erased.turns)
+                return Erased(erased.facts + await self._follow(id, erasure), erased.turns)
         finally:
             await self._leases.release(id)
 
-    async def _follow(self, id: str, plan: _Plan) -> int:
+    async def _follow(self, id: str, erasure: Erasure) -> int:
         """Reach every other copy. Returns how many facts that took from spaces."""
-        author = plan.erasure.owner
+        author = erasure.owner
 
         def leave(own: OwnRecords, _: Revision) -> int:
+            own.discredit(author)
             return self._withdraw(own, lambda said: said.author == author.user)
 
         facts = 0
-        erasures = [plan.erasure]
-        for space in (keeper_of(author, name) for name in plan.spaces):
+        erasures = [erasure]
+        names = await self._records.read(author, OwnRecords.spaces) if erasure.everything else []
+        for space in (keeper_of(author, name) for name in names):
             facts += await self._records.write(space, leave, patient=True)
             erasures.append(Erasure(space))
         # One holder that is down does not keep the text in the others.
-        calls = (holder.forget(erasure) for erasure in erasures for holder in self._holders)
+        calls = (holder.forget(each) for each in erasures for holder in self._holders)
         for failure in await asyncio.gather(*calls, return_exceptions=True):
             if isinstance(failure, Unavailable):
                 raise Unavailable(
@@ -226,3 +211,14 @@ class Eraser:
                 self._scrubs_begun += 1
                 await self._records.scrub()
                 self._last_scrub = self._scrubs_begun
+
+
+def _plan(erasure: Erasure) -> bytes:
+    names = erasure.owner.tenant, erasure.owner.user
+    return orjson.dumps((names, erasure.everything, erasure.session_ids, erasure.turns))
+
+
+def _erasure(plan: bytes) -> Erasure:
+    names, everything, sessions, turns = orjson.loads(plan)
+    origins = tuple((session_id, turn_id) for session_id, turn_id in turns)
+    return Erasure(Owner(*names), everything, tuple(sessions), origins)

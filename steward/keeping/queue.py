@@ -78,6 +78,8 @@ class AdmissionQueue:
                     await self._leased_batch(owner)
                 except Unavailable as error:
                     logger.warning("Admission will try again: %s", error)
+                except Exception:
+                    logger.exception("Admission failed for one user, and goes on with the others.")
                 finally:
                     self._busy.remove(owner)
         finally:

@@ -99,7 +99,7 @@ class Recorder:
                 owner, work, counters=["turns"], epoch=epoch, patient=not live
             )
             self._queue.wake(owner)
-            self._indexes.follow(owner, "turns")
+            self._indexes.follow(owner)
             for (submission, _), (outcome, newest) in zip(prepared, outcomes, strict=True):
                 if live or outcome is Recorded.REPLACED:
                     await self._mirror(owner, submission.turn, newest, epoch)

@@ -84,7 +84,7 @@ async def test_a_regenerated_answer_keeps_the_facts_and_the_date(api, clock):
     clock.advance(days=3)
     await record(api, OLD, "t1", output="Understood.")
     assert await facts(api) == before
-    turn = (await exported(api))[0].turn
+    turn = (await exported(api))[-1].turn
     assert (turn.output, turn.occurred_at.seconds) == ("Understood.", said_at.timestamp())
 
 

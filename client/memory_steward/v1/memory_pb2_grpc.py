@@ -112,9 +112,9 @@ class MemoryServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Export(self, request, context):
-        """Streams a user's turns in the order of recording, and then their facts with history.
+        """Streams a user's facts with their history, and then their turns in the order of recording.
 
-        Errors: INVALID_INPUT, UNAVAILABLE.
+        Errors: INVALID_INPUT, REVISION_CONFLICT (a Forget came meanwhile), UNAVAILABLE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -65,9 +65,9 @@ class MemoryStub:
         memory_steward.v1.memory_pb2.ExportRequest,
         memory_steward.v1.memory_pb2.ExportResponse,
     ]
-    """Streams a user's turns in the order of recording, and then their facts with history.
+    """Streams a user's facts with their history, and then their turns in the order of recording.
 
-    Errors: INVALID_INPUT, UNAVAILABLE.
+    Errors: INVALID_INPUT, REVISION_CONFLICT (a Forget came meanwhile), UNAVAILABLE.
     """
 
     Import: grpc.UnaryUnaryMultiCallable[
@@ -127,9 +127,9 @@ class MemoryAsyncStub:
         memory_steward.v1.memory_pb2.ExportRequest,
         memory_steward.v1.memory_pb2.ExportResponse,
     ]
-    """Streams a user's turns in the order of recording, and then their facts with history.
+    """Streams a user's facts with their history, and then their turns in the order of recording.
 
-    Errors: INVALID_INPUT, UNAVAILABLE.
+    Errors: INVALID_INPUT, REVISION_CONFLICT (a Forget came meanwhile), UNAVAILABLE.
     """
 
     Import: grpc.aio.UnaryUnaryMultiCallable[
@@ -199,9 +199,9 @@ class MemoryServicer(metaclass=abc.ABCMeta):
         request: memory_steward.v1.memory_pb2.ExportRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[memory_steward.v1.memory_pb2.ExportResponse], collections.abc.AsyncIterator[memory_steward.v1.memory_pb2.ExportResponse]]:
-        """Streams a user's turns in the order of recording, and then their facts with history.
+        """Streams a user's facts with their history, and then their turns in the order of recording.
 
-        Errors: INVALID_INPUT, UNAVAILABLE.
+        Errors: INVALID_INPUT, REVISION_CONFLICT (a Forget came meanwhile), UNAVAILABLE.
         """
 
     @abc.abstractmethod

@@ -50,6 +50,7 @@ erasures = Table(
     "erasures",
     metadata,
     Column("id", String, primary_key=True),
+    Column("owner", String, nullable=False),
     Column("plan", LargeBinary, nullable=False),
 )
 
@@ -82,15 +83,21 @@ class OwnRecords:
         statement = upsert(self._connection, contributions).on_conflict_do_nothing()
         self._connection.execute(statement, {"author": author.key, "space": self._owner.user})
 
-    def unregister(self) -> list[str]:
-        """Returns the spaces in which the user has written."""
-        key = self._owner.key
-        self._connection.execute(delete(memory_owners).where(memory_owners.c.owner == key))
-        leaving = delete(contributions).where(contributions.c.author == key)
-        return sorted(self._connection.execute(leaving.returning(contributions.c.space)).scalars())
+    def discredit(self, author: Owner) -> None:
+        theirs = contributions.c.author == author.key, contributions.c.space == self._owner.user
+        self._connection.execute(delete(contributions).where(*theirs))
+
+    def spaces(self) -> list[str]:
+        written = select(contributions.c.space).where(contributions.c.author == self._owner.key)
+        return sorted(self._connection.execute(written).scalars())
+
+    def unregister(self) -> None:
+        """Unfinished erasures go too: that of the whole user covers them."""
+        for table in (memory_owners, erasures):
+            self._connection.execute(delete(table).where(table.c.owner == self._owner.key))
 
     def begin_erasure(self, id: str, plan: bytes) -> None:
-        self._connection.execute(insert(erasures).values(id=id, plan=plan))
+        self._connection.execute(insert(erasures).values(id=id, owner=self._owner.key, plan=plan))
 
 
 class PersonalRecords:
@@ -143,7 +150,7 @@ class PersonalRecords:
         await self._change(update(admission_queue).where(aside).values(set_aside=False))
 
     async def erasures(self) -> dict[str, bytes]:
-        return dict(await self._rows(select(erasures)))
+        return dict(await self._rows(select(erasures.c.id, erasures.c.plan)))
 
     async def empty_erasure(self, id: str) -> None:
         await self._change(update(erasures).where(erasures.c.id == id).values(plan=b""))
