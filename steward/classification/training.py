@@ -14,8 +14,8 @@ from steward.classification.local import INTENT_HEAD, MODE_HEAD
 from steward.heads import SHIPPED_EXAMPLES, read_examples, train_head
 
 # Chosen by cross-validation on the shipped examples.
-_FLEXIBILITY = 20
-_LEXICAL_WEIGHT = 1.5
+_FLEXIBILITY = 10
+_LEXICAL_WEIGHT = 2
 # A team writes few examples, and writes them where the shipped ones are wrong for it.
 _OWN_IMPORTANCE = 5
 
