@@ -1,11 +1,11 @@
 """The semantic cache: the LLM's earlier readings of one user's similar turns.
 
-An entry is a vector, hashes and two labels. It holds no text and no user id.
+An entry is a vector, hashes, two labels and their odds. It holds no text and no user id.
 """
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from memory.clock import Clock
@@ -19,8 +19,12 @@ from memory.vectors import Point, VectorStore, Where
 from memory.verdict import Intent, Mode, Reading, VerdictSource
 from steward.classification.settings import CacheSettings
 
+# The local heads' probability of each mode and intent, in a fixed order.
+Hunch = Sequence[float]
+
 COLLECTION = "semantic_cache"
 
+_MAX_HUNCH_GAP = 0.25
 _CANDIDATES = 8
 _SWEEP_SECONDS = 600
 _FORGET_SECONDS = 5
@@ -34,7 +38,7 @@ logger = logging.getLogger(__name__)
 class Key:
     """Only entries of the same `guard` can match. `wording` names this very turn.
 
-    `hunch` is the local head's reading, a guard for the differences that no word list foresees.
+    `hunch` is a guard for the differences that no word list foresees.
     """
 
     owner: Owner
@@ -42,7 +46,7 @@ class Key:
     vector: Vector
     guard: str
     wording: str
-    hunch: str
+    hunch: Hunch
 
 
 class SemanticCache:
@@ -68,14 +72,14 @@ class SemanticCache:
         self._swept = 0.0
 
     async def find(
-        self, owner: Owner, query: Query, local: Reading
+        self, owner: Owner, query: Query, hunch: Hunch
     ) -> tuple[Key | None, Reading | None]:
         """Never fails. With no key, the cache is out of use."""
         if not self._working:
             return None, None
         try:
             async with asyncio.timeout(self._settings.lookup_seconds):
-                key = self._key(owner, (await self._revision_of(owner)).epoch, query, local)
+                key = self._key(owner, (await self._revision_of(owner)).epoch, query, hunch)
                 return key, await self._match(key)
         except (StewardError, TimeoutError) as error:
             self._working = False
@@ -89,7 +93,7 @@ class SemanticCache:
             "owner": key.owner.key,
             "guard": key.guard,
             "wording": key.wording,
-            "hunch": key.hunch,
+            "hunch": list(key.hunch),
             "written": self._clock().timestamp(),
             "mode": reading.mode.value,
             "intent": reading.intent.value,
@@ -122,11 +126,10 @@ class SemanticCache:
         if self._room < 0 or now - self._swept >= _SWEEP_SECONDS:
             await self._sweep(now)
 
-    def _key(self, owner: Owner, epoch: int, query: Query, local: Reading) -> Key:
+    def _key(self, owner: Owner, epoch: int, query: Query, hunch: Hunch) -> Key:
         # With the epoch in it, no entry from before a `Forget` can ever be found.
         guard = digest(owner.key, str(epoch), self._version, cache_signature(query.text))
         wording = digest(guard, wording_signature(query.text))
-        hunch = digest(guard, local.mode, local.intent)
         return Key(owner, epoch, query.vector, guard, wording, hunch)
 
     async def _match(self, key: Key) -> Reading | None:
@@ -138,7 +141,7 @@ class SemanticCache:
         similar = [
             hit
             for hit in hits
-            if hit.score > self._settings.similarity and hit.payload["hunch"] == key.hunch
+            if hit.score > self._settings.similarity and _alike(hit.payload["hunch"], key.hunch)
         ]
         if not (matches := same or similar):
             return None
@@ -168,6 +171,10 @@ class SemanticCache:
 
     async def _count_since(self, moment: float) -> int:
         return await self._vectors.count(COLLECTION, Where(at_least={"written": moment}))
+
+
+def _alike(first: Hunch, second: Hunch) -> bool:
+    return all(abs(a - b) < _MAX_HUNCH_GAP for a, b in zip(first, second, strict=True))
 
 
 async def drop_cache(vectors: VectorStore) -> None:

@@ -7,7 +7,7 @@ from memory.background import Background
 from memory.identity import Owner
 from memory.query import Query
 from memory.verdict import Reading, VerdictSource
-from steward.classification.cache import Key, SemanticCache
+from steward.classification.cache import Hunch, Key, SemanticCache
 from steward.classification.llm_reader import LlmReader
 
 # The embedded store writes on the event loop, so the reply is given time to leave first.
@@ -28,9 +28,9 @@ class CachedReader:
         self._flights: dict[str, _Flight] = {}
         self._unwritten: dict[str, Reading] = {}
 
-    async def read(self, owner: Owner, query: Query, local: Reading) -> Reading:
+    async def read(self, owner: Owner, query: Query, hunch: Hunch) -> Reading:
         """Raises `Unavailable` if the LLM is needed and fails. A failure is never cached."""
-        key, cached = await self._cache.find(owner, query, local)
+        key, cached = await self._cache.find(owner, query, hunch)
         if cached:
             return cached
         if not key:

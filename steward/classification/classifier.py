@@ -64,7 +64,8 @@ class Classifier:
         try:
             async with asyncio.timeout(seconds):
                 if self._cached and owner and not estimate.leans_on_context:
-                    return await self._cached.read(owner, query, estimate.reading)
+                    odds = sorted((*estimate.modes, *estimate.intents))
+                    return await self._cached.read(owner, query, [share for _, share in odds])
                 return await self._llm.read(query.text)
         except (StewardError, TimeoutError) as error:
             logger.warning("Using the local reading. %s", str(error) or "The call's time ran out.")

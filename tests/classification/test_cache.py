@@ -1,21 +1,19 @@
 import asyncio
-import threading
 
 import grpc
 import pytest
 
 from memory.identity import Owner
 from memory.query import prepare
-from memory.verdict import Intent, Mode, Reading, VerdictSource
 from steward.classification.cache import COLLECTION, SemanticCache
 from tests.support.api import refused
 from tests.support.qdrant import simulated_qdrant
 from tests.support.servers import eventually
-from tests.support.steward import classify, serving_with_llm, source_of
+from tests.support.steward import ANSWER, classify, serving_with_llm, source_of
 
 QUESTION = "How do I configure connection pooling in the client?"
 PASTE = "The worker reads a batch, retries it and then writes the offsets. " * 40
-LOCAL = Reading(Mode.ENGINEERING, Intent.LOOKUP, 0.9, VerdictSource.LOCAL)
+HUNCH = [0.2] * 10
 PATIENT = {"cache": {"lookup_seconds": 30}}
 
 
@@ -107,8 +105,8 @@ async def test_nothing_crosses_between_users_or_tenants(shared):
     for user in ("a", "a:b", "a*", "*", "A"):
         assert await source_of(shared, QUESTION, user) == "llm"
     cache, query = cache_of(shared), await prepare(QUESTION, shared.app.core.encoders)
-    assert (await cache.find(Owner("default", "a"), query, LOCAL))[1]
-    assert not (await cache.find(Owner("other", "a"), query, LOCAL))[1]
+    assert (await cache.find(Owner("default", "a"), query, HUNCH))[1]
+    assert not (await cache.find(Owner("other", "a"), query, HUNCH))[1]
 
 
 async def test_an_entry_expires_and_is_swept(remote, clock):
@@ -116,7 +114,7 @@ async def test_an_entry_expires_and_is_swept(remote, clock):
     assert await source_of(remote, QUESTION) == "cache"
     clock.advance(hours=2)
     query = await prepare(QUESTION, remote.app.core.encoders)
-    assert not (await cache_of(remote).find(Owner("default", "ann"), query, LOCAL))[1]
+    assert not (await cache_of(remote).find(Owner("default", "ann"), query, HUNCH))[1]
     await cache_of(remote).maintain()
     assert entries(remote) == []
 
@@ -218,27 +216,22 @@ async def test_an_answer_that_arrives_after_forget_is_not_stored(remote):
 
 
 async def test_a_write_that_lands_after_forget_is_taken_back(remote):
-    arrived, released = threading.Event(), threading.Event()
+    def answer_and_slow_the_store(_):
+        remote.qdrant.delay = 1.5
+        return ANSWER
 
-    def hold_the_write(route):
-        if route == "PUT */points":
-            arrived.set()
-            released.wait(30)
-
-    remote.qdrant.before = hold_the_write
+    remote.llm.answer = answer_and_slow_the_store
     await classify(remote, "Why is the build slow?")
-    await asyncio.to_thread(arrived.wait, 30)
+    await asyncio.sleep(0.3)
+    remote.qdrant.delay = 0
     await remote.Memory.Forget(user_id="ann", everything=True)
-    released.set()
     await remote.app.core.background.settled()
     assert entries(remote) == []
 
 
 async def test_a_frozen_store_is_left_alone_until_it_recovers(remote):
-    thawed = threading.Event()
-    remote.qdrant.before = lambda _: thawed.wait(60)
-    assert [await source_of(remote, QUESTION) for _ in range(3)] == ["llm"] * 3
-    thawed.set()
+    with remote.qdrant.lock:
+        assert [await source_of(remote, QUESTION) for _ in range(3)] == ["llm"] * 3
     await cache_of(remote).maintain()
     assert await source_of(remote, QUESTION) == "cache"
 
