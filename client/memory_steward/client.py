@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from memory_steward.connection import Connection
 from memory_steward.options import DEFAULT_ADDRESS
+from memory_steward.v1.memory_pb2_grpc import MemoryStub
 from memory_steward.v1.router_pb2_grpc import RouterStub
 from memory_steward.v1.sessions_pb2_grpc import SessionsStub
 from memory_steward.v1.steward_pb2_grpc import StewardStub
@@ -19,6 +20,7 @@ class Client:
         self.router = RouterStub(self.channel)
         self.steward = StewardStub(self.channel)
         self.sessions = SessionsStub(self.channel)
+        self.memory = MemoryStub(self.channel)
 
     def close(self) -> None:
         self.channel.close()

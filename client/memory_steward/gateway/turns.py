@@ -21,7 +21,7 @@ from memory_steward.text import well_formed
 from memory_steward.v1.router_pb2 import PROVIDER_OPENAI_CHAT, AssembleRequest
 from memory_steward.v1.router_pb2_grpc import RouterStub
 from memory_steward.v1.sessions_pb2_grpc import SessionsStub
-from memory_steward.v1.turns_pb2 import RecordTurnRequest
+from memory_steward.v1.turns_pb2 import TURN_OUTCOME_STORED, RecordTurnRequest
 
 SESSION_HEADERS = ("x-memory-session-id", "x-litellm-session-id")
 TURN_HEADER = "x-memory-turn-id"
@@ -62,8 +62,13 @@ class Round:
     began: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
+    def ids(self) -> tuple[str, str, str]:
+        return self.user_id, self.session_id, self.turn_id
+
+    @property
     def key(self) -> tuple[str, ...]:
-        return self.user_id, self.session_id, self.turn_id, self.turn.chain
+        """An edit keeps the turn's ids, but must not get its prompt."""
+        return *self.ids, self.turn.chain
 
 
 class Gateway:
@@ -168,30 +173,37 @@ class Gateway:
         if len(self._records) >= MAX_WAITING_RECORDS:
             logger.warning("A turn was not recorded: %d are waiting.", MAX_WAITING_RECORDS)
             return
-        request = RecordTurnRequest(
-            user_id=round.user_id,
-            session_id=round.session_id,
-            turn_id=round.turn_id,
-            input=text,
-            output=well_formed(output),
-        )
-        request.occurred_at.FromDatetime(round.began)
-        key = round.user_id, round.session_id, round.turn_id
-        self._records[key] = asyncio.create_task(self._record(key, request, self._records.get(key)))
+        earlier = self._records.get(round.ids)
+        self._records[round.ids] = asyncio.create_task(self._record(round, text, output, earlier))
 
     async def _record(
-        self, key: tuple[str, ...], request: RecordTurnRequest, earlier: asyncio.Task[None] | None
+        self, round: Round, text: str, output: str, earlier: asyncio.Task[None] | None
     ) -> None:
         try:
             if earlier:
                 await earlier
-            # Waiting for the connection lets the turn outlast a restart of the server.
-            await self._sessions.RecordTurn(request, timeout=RECORD_SECONDS, wait_for_ready=True)
+            known = not await self._write(round, text, output)
+            if known and round.turn_id == round.turn.chain and not round.turn.continued:
+                # Words said again in a new chat get their old id. The server reads a known turn
+                # for facts only if its text has changed, and these may have been superseded since.
+                await self._write(round, text + "\n", output)
+                await self._write(round, text, output)
         except grpc.RpcError as error:
             self._complain("A turn was not recorded", error)
         finally:
-            if self._records.get(key) is asyncio.current_task():
-                del self._records[key]
+            if self._records.get(round.ids) is asyncio.current_task():
+                del self._records[round.ids]
+
+    async def _write(self, round: Round, text: str, output: str) -> bool:
+        """Whether the turn was new to the server."""
+        request = RecordTurnRequest(input=text, output=well_formed(output))
+        request.user_id, request.session_id, request.turn_id = round.ids
+        request.occurred_at.FromDatetime(round.began)
+        # Waiting for the connection lets the turn outlast a restart of the server.
+        reply = await self._sessions.RecordTurn(
+            request, timeout=RECORD_SECONDS, wait_for_ready=True
+        )
+        return bool(reply.outcome == TURN_OUTCOME_STORED)
 
     def _complain(self, outcome: str, error: grpc.RpcError) -> None:
         """Once a minute for each cause, so that an outage does not flood the log."""
