@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import orjson
 from google.protobuf import json_format
@@ -84,7 +84,7 @@ class SlotType:
         if not _well_shaped(self.field, value):
             raise self._refusal()
         message = self._owner()
-        pool = message.DESCRIPTOR.file.pool
+        pool: Any = message.DESCRIPTOR.file.pool
         try:
             json_format.ParseDict({self.name: value}, message, False, pool, MAX_NESTING)
             written = json_format.MessageToDict(
@@ -150,7 +150,7 @@ def _kind(field: FieldDescriptor) -> str:
         if message.GetOptions().map_entry:
             return "map"
         return message.full_name if message.file.package == "google.protobuf" else "message"
-    name = FieldDescriptorProto.Type.Name(field.type).removeprefix("TYPE_").lower()
+    name = FieldDescriptorProto.Type.Name(cast(Any, field.type)).removeprefix("TYPE_").lower()
     return _SAME_VALUES.get(name, name)
 
 

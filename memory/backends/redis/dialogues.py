@@ -6,7 +6,6 @@ therefore spread over a fixed number of shards, each with one hash tag and one s
 
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import chain
 
 from memory.backends.redis.connection import RedisConnection
 from memory.dialogue.record import Change, Record
@@ -90,12 +89,12 @@ class DialogueHashes:
         return known if reply == 1 else reply and _record(reply)
 
     async def swap(self, key: str, before: int, after: int, change: Change) -> bool:
-        fields = chain.from_iterable((name, value or b"") for name, value in change.items())
+        fields = _flat(change)
         return bool(await self._redis.run(_SWAP, self._keys(key), key, before, after, *fields))
 
     async def resume(self, key: str, snapshot: Record) -> Record:
         """Put the snapshot in place unless Redis has something newer, and return what holds."""
-        fields = (part for field in snapshot.fields.items() for part in field)
+        fields = _flat(snapshot.fields)
         head = key, snapshot.sequence, self._idle_seconds
         reply = await self._redis.run(_RESUME, self._keys(key), *head, *fields)
         return snapshot if reply == 1 else _record(reply)
@@ -126,6 +125,10 @@ class DialogueHashes:
 
     def _marks(self, shard: str) -> str:
         return f"{self._namespace}:unsaved:{{{shard}}}"
+
+
+def _flat(fields: Change) -> list[bytes]:
+    return [part for name, value in fields.items() for part in (name.encode(), value or b"")]
 
 
 def _pairs(flat: list[bytes]) -> "zip[tuple[bytes, bytes]]":

@@ -40,7 +40,7 @@ dialogue_fields = Table(
 
 _KEY = bindparam("conversation", type_=String)
 _LOAD = (
-    select(dialogues.c["sequence", "snapshot"], dialogue_fields.c["name", "value"])
+    select(*dialogues.c["sequence", "snapshot"], *dialogue_fields.c["name", "value"])
     .outerjoin(dialogue_fields, dialogue_fields.c.conversation == dialogues.c.conversation)
     .where(dialogues.c.conversation == _KEY)
 )

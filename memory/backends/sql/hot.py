@@ -47,7 +47,7 @@ class SqlHotStore:
         self._clock = clock
 
     async def get(self, owner: Owner, names: Sequence[str]) -> list[bytes | None]:
-        statement = select(hot_values.c["name", "value"]).where(
+        statement = select(*hot_values.c["name", "value"]).where(
             hot_values.c.owner == owner.key,
             hot_values.c.name.in_(names),
             hot_values.c.expires_at > self._clock(),

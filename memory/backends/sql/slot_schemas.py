@@ -41,7 +41,7 @@ class SchemaRows:
         return {row[0]: row[1] for row in rows}
 
     async def load(self, tenant: str, domain: str, version: int) -> StoredSchema:
-        columns = select(slot_schemas.c[StoredSchema._fields])
+        columns = select(*slot_schemas.c[StoredSchema._fields])
         statement = columns.filter_by(tenant=tenant, domain=domain, version=version)
         row = await self._database.peek(lambda connection: connection.execute(statement).one())
         return StoredSchema(*row)
