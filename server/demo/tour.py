@@ -99,7 +99,9 @@ def _converse(address: str) -> None:
             client.sessions.RecordTurn(
                 RecordTurnRequest(user_id="demo", session_id=session, input=text)
             )
-            while MemoryStub(client.channel).ListFacts(ListFactsRequest(user_id="demo")).pending_turns:
+            while (
+                MemoryStub(client.channel).ListFacts(ListFactsRequest(user_id="demo")).pending_turns
+            ):
                 time.sleep(0.01)
 
         _heading("2. The last turn's envelope")

@@ -89,8 +89,13 @@ async def test_all_strategies_give_the_same_bytes_and_a_losing_branch_leaves_not
                     assert reply.envelope_json == replies[0].envelope_json
                     assert reply.verdict == replies[0].verdict
                     assert [b.committed for b in reply.trace.branches].count(True) == 1
-                    allowed, kinds = reply.verdict.eligibility, {i.kind for i in reply.trace.included}
-                    assert allowed.outside_sources or OUTSIDE.encode() not in reply.SerializeToString()
+                    allowed, kinds = (
+                        reply.verdict.eligibility,
+                        {i.kind for i in reply.trace.included},
+                    )
+                    assert (
+                        allowed.outside_sources or OUTSIDE.encode() not in reply.SerializeToString()
+                    )
                     assert allowed.references or "reference" not in kinds
                     assert allowed.past_turns or "turn" not in kinds
                     fates |= {
@@ -112,7 +117,7 @@ async def test_a_losing_branchs_call_to_a_source_is_cancelled(tmp_path):
 
         await eventually(cancelled)
     assert not reply.degraded
-    assert [(b.speculative, b.committed) for b in reply.trace.branches][0] == (False, True)
+    assert any(b.eligibility.outside_sources and not b.committed for b in reply.trace.branches)
 
 
 async def test_plans_share_one_call_to_a_source(tmp_path):

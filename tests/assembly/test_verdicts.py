@@ -43,7 +43,9 @@ def say(world):
     session = secrets.token_hex(4)
 
     def say(reading="engineering", confidence=0.99, text=TEXT, intent="lookup", **fields):
-        return assemble(world, tagged(text, reading, intent, confidence), session_id=session, **fields)
+        return assemble(
+            world, tagged(text, reading, intent, confidence), session_id=session, **fields
+        )
 
     say.session = session
     return say
@@ -73,7 +75,10 @@ async def test_very_high_confidence_an_override_and_leaving_casual_are_immediate
     assert mode(await say("casual", 0.99)) == "casual"
     assert mode(await say("formal_spec", 0.7)) == "formal_spec"
     overridden = await say("formal_spec", mode_override=MODE_BRAINSTORMING)
-    assert (mode(overridden), overridden.verdict.source) == ("brainstorming", VERDICT_SOURCE_OVERRIDE)
+    assert (mode(overridden), overridden.verdict.source) == (
+        "brainstorming",
+        VERDICT_SOURCE_OVERRIDE,
+    )
 
 
 async def test_yes_do_it_keeps_the_mode(api):
