@@ -50,7 +50,7 @@ class Match:
     similarity: Scores
     bm25: Scores
     coverage: Scores
-    # The query's terms that occur at all, rarest first.
+    # The query's terms that occur at all, rarest and then longest first.
     terms: list[str]
 
 
@@ -128,8 +128,8 @@ class Corpus(Generic[T]):
         damped = saturation(counts, self._lengths[rows], self._mean_length)
         bm25 = np.bincount(rows, weights * damped, len(self)).astype(np.float32)
         coverage = np.bincount(rows, weights / sum(rarities), len(self)).astype(np.float32)
-        found = [term for count, term in sorted(zip(containing, terms, strict=True)) if count]
-        return Match(similarity, bm25, coverage, found)
+        telling = sorted((n, -len(t), t) for n, t in zip(containing, terms, strict=True) if n)
+        return Match(similarity, bm25, coverage, [term for *_, term in telling])
 
     def _similarity(self, vector: NDArray[np.int8]) -> Scores:
         wide = vector.astype(np.float32)

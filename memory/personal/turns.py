@@ -15,6 +15,7 @@ HELD_CHARACTERS = 3_000
 SHOWN_CHARACTERS = 700
 
 _LEAD_IN = 200
+_MAX_FALSE_STARTS = 200
 _ANSWER_WEIGHT = 0.6
 
 # A session id and a turn id.
@@ -78,8 +79,16 @@ def quoting(wordings: Sequence[str]) -> re.Pattern[str]:
 
 
 def _place(text: str, term: str) -> int:
-    # A stem begins its word, but for the "i" that stands for a final "y".
-    return text.lower().find(term.removesuffix("i") or term)
+    """Where a word with this stem begins, or -1."""
+    # A stem is the start of its word, but for the "i" that stands for a final "y".
+    lower, stem, place = text.lower(), term.removesuffix("i") or term, -1
+    for _ in range(_MAX_FALSE_STARTS):
+        place = lower.find(stem, place + 1)
+        if place <= 0 or not (stem.isascii() and lower[place - 1].isalnum()):
+            break
+        if text[place : place + 1].isupper():
+            break
+    return place
 
 
 def _excerpt(text: str, terms: Sequence[str]) -> str:
