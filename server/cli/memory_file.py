@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TextIO
 
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from memory.errors import InputTooLarge, InvalidFile, InvalidInput
 from memory.identity import checked_id, digest
@@ -75,8 +76,8 @@ def _records(line: str) -> Iterator[MemoryRecord]:
             f"{', '.join(_TURN_FIELDS)}."
         )
     else:
-        texts = {name: _text(row.get(name), name) for name in _TURN_FIELDS[:-1]}
-        yield MemoryRecord(turn={**texts, "occurred_at": _moment(row.get("occurred_at"))})
+        texts: dict[str, Any] = {name: _text(row.get(name), name) for name in _TURN_FIELDS[:-1]}
+        yield MemoryRecord(turn=PastTurn(**texts, occurred_at=_moment(row.get("occurred_at"))))
 
 
 def _conversation(row: dict[str, Any]) -> list[PastTurn]:
@@ -137,16 +138,18 @@ def _text(value: object, name: str) -> str:
     raise InvalidInput(f"`{name}` is not text.")
 
 
-def _moment(value: object) -> datetime | None:
+def _moment(value: object) -> Timestamp | None:
     if value is None or value == "":
         return None
+    stamp = Timestamp()
     try:
         if isinstance(value, int | float) and value >= _EARLIEST_SECONDS:
-            return datetime.fromtimestamp(
-                value / (1000 if value > _SURELY_MILLISECONDS else 1), UTC
-            )
-        moment = datetime.fromisoformat(str(value).strip().upper())
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            seconds = value / 1000 if value > _SURELY_MILLISECONDS else value
+            stamp.FromDatetime(datetime.fromtimestamp(seconds, UTC))
+        else:
+            # A time with no zone is taken as UTC.
+            stamp.FromDatetime(datetime.fromisoformat(str(value).strip().upper()))
+        return stamp
     except (ValueError, OverflowError, OSError) as error:
         raise InvalidInput(
             f"occurred_at is {str(value)[:40]!r}: write it as 2026-05-03, as "

@@ -10,7 +10,7 @@ from memory.personal.facts import keeper_of
 from memory.query import checked_text
 from memory_steward.v1 import admission_pb2, memory_pb2, turns_pb2
 from server.rpc import Call, Role, rpc
-from server.servicers.memory_messages import fact_message, imported_fact, kind_name, submission
+from server.servicers.memory_messages import fact_message, imported_fact, kind_value, submission
 from steward.keeping.eraser import Eraser
 from steward.keeping.keeper import Keeper, Outcome
 from steward.keeping.recorder import Recorded, Recorder
@@ -43,7 +43,8 @@ class KeepingServicer:
         epoch = (await self._records.revision(owner)).epoch
         [outcome] = await self._recorder.record(owner, [turn], epoch, live=True)
         return turns_pb2.RecordTurnResponse(
-            turn_id=request.turn_id, outcome=f"TURN_OUTCOME_{outcome.name}"
+            turn_id=request.turn_id,
+            outcome=turns_pb2.TurnOutcome.Value(f"TURN_OUTCOME_{outcome.name}"),
         )
 
     @rpc("Steward", Role.SERVE)
@@ -124,7 +125,7 @@ def _decision(outcome: Outcome) -> admission_pb2.AdmissionDecision:
         reason=decision.reason,
         fact=decision.fact,
         fact_id=fact.id,
-        kind=kind_name(fact.kind),
+        kind=kind_value(fact.kind),
         standing=fact.standing,
         replaced_fact_ids=outcome.replaced,
     )

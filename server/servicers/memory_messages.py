@@ -23,15 +23,15 @@ def timestamp(moment: datetime) -> Timestamp:
     return stamp
 
 
-def kind_name(kind: str) -> str:
-    return _KIND_PREFIX + kind.upper()
+def kind_value(kind: str) -> "admission_pb2.FactKind.ValueType":
+    return admission_pb2.FactKind.Value(_KIND_PREFIX + kind.upper())
 
 
 def fact_message(fact: Fact, statements: int | None = 10) -> memory_pb2.Fact:
     return memory_pb2.Fact(
         text=fact.text,
         id=fact.id,
-        kind=kind_name(fact.kind),
+        kind=kind_value(fact.kind),
         standing=fact.standing,
         stated_at=timestamp(fact.stated_at),
         replaced_by=fact.replaced_by,

@@ -78,7 +78,7 @@ class Ledger:
         earlier: dict[str, list[Fact]] = {}
         for fact in self:
             earlier.setdefault(fact.replaced_by, []).append(fact)
-        erased = [fact for id in ids if (fact := self.get(id))]
+        erased = [named for id in ids if (named := self.get(id))]
         for fact in erased:
             self.changed[fact.id] = None
             erased += earlier.pop(fact.id, ())

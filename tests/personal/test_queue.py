@@ -56,7 +56,7 @@ async def test_a_turn_that_cannot_be_judged_blocks_nothing_and_is_kept(tmp_path)
     sql(tmp_path, "UPDATE turns SET cut = 1, whole_input = x'ff' WHERE serial = 1")
     async with serving(tmp_path) as api:
         assert await fact_texts(api) == texts[1:]
-    sql(tmp_path, "UPDATE turns SET cut = 0")
+    sql(tmp_path, "UPDATE turns SET cut = 0, whole_input = NULL")
     async with serving(tmp_path) as api:
         assert sorted(await fact_texts(api)) == sorted(texts)
 

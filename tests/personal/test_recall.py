@@ -7,18 +7,12 @@ import pytest
 
 from memory.items import Kind
 from tests.support.api import refused
-from tests.support.memory import facts, inquiry, recall_of, record, search
+from tests.support.memory import facts, inquiry, recall_of, record, remembered, search
 from tests.support.servers import serving
 
 OLD = "The API rate limit is 100 requests a minute."
 NEW = "The API rate limit is now 250 requests a minute."
 BRIEF = "Always keep your answers brief."
-
-
-async def remembered(api, text, user_id="ann", **fields):
-    reply = await api.Router.Assemble(user_id=user_id, input=text, **fields)
-    entries = reply.envelope.retrieval_context.relevance_filtered_facts
-    return [(entry.text, entry.source) for entry in entries]
 
 
 async def past_turns(api, text):

@@ -30,6 +30,13 @@ async def search(api, query, user_id="ann", **fields):
     return list((await api.Memory.Search(user_id=user_id, query=query, **fields)).hits)
 
 
+async def remembered(api, text, user_id="ann", **fields):
+    """The text and source of each retrieved item in the envelope."""
+    reply = await api.Router.Assemble(user_id=user_id, input=text, **fields)
+    entries = reply.envelope.retrieval_context.relevance_filtered_facts
+    return [(entry.text, entry.source) for entry in entries]
+
+
 async def exported(api, user_id="ann", **fields):
     return [reply.record async for reply in api.Memory.Export(user_id=user_id, **fields)]
 

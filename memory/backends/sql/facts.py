@@ -59,7 +59,7 @@ def _values(fact: Fact) -> dict[str, object]:
     }
 
 
-def _fact(row: Row[Any]) -> Fact:
+def _fact(row: Row[*tuple[Any, ...]]) -> Fact:
     kind, standing, replaced_by, said = orjson.loads(row.body)
     statements = (Statement(text, datetime.fromisoformat(at), *rest) for text, at, *rest in said)
     features = Features(row.vector, row.terms, row.signature)

@@ -172,6 +172,6 @@ def _values(turn: Turn, features: Features, revision: int) -> dict[str, object]:
     }
 
 
-def _whole(row: Row[Any]) -> Turn:
+def _whole(row: Row[*tuple[Any, ...]]) -> Turn:
     said, answered = (row.whole_input, row.whole_output) if row.cut else (row.input, row.output)
     return Turn(row.session_id, row.turn_id, said, answered, row.occurred_at, id=row.id)
