@@ -5,8 +5,9 @@ import shutil
 import subprocess
 import sys
 
+from tests.support.memory import fact_texts
 from tests.support.model_server import ANSWER
-from tests.support.servers import ROOT, eventually
+from tests.support.servers import ROOT
 
 FACT = "Our billing service runs on PostgreSQL 16."
 QUESTION = "Which database does our billing service run on?"
@@ -37,11 +38,8 @@ async def test_the_plain_gateway_carries_a_fact_into_the_next_chat(steward, mode
             OPENAI_API_KEY="unused",
         )
 
-    async def admitted():
-        return (await steward.Memory.ListFacts(user_id="ann")).facts
-
     assert await say("monday", FACT) == f"{ANSWER}\n"
-    await eventually(admitted)
+    assert await fact_texts(steward)
     await say("tuesday", QUESTION)
     assert "PostgreSQL 16" in model.requests[-1]["messages"][-1]["content"]
 

@@ -1,10 +1,8 @@
 """The official `openai` client, a real LiteLLM proxy with the plug-in, and a simulated model."""
 
 import json
-import shutil
 import signal
 from hashlib import sha256
-from pathlib import Path
 from uuid import uuid4
 
 import openai
@@ -13,10 +11,12 @@ import pytest
 from tests.support.litellm_proxy import (
     MASTER_KEY,
     VENV,
+    config_with_keys,
     example_config,
     free_address,
     litellm_proxy,
 )
+from tests.support.memory import fact_texts
 from tests.support.model_server import ANSWER, TOOL_CALL
 from tests.support.servers import eventually, serving_process
 
@@ -78,12 +78,9 @@ def installed(needs):
 
 @pytest.fixture(scope="module")
 async def proxy(installed, tmp_path_factory, steward, model_server):
-    folder, config = tmp_path_factory.mktemp("litellm"), example_config()
-    shutil.copy(Path(__file__).with_name("litellm_keys.py"), folder)
-    config["general_settings"] |= {
-        "custom_auth": "litellm_keys.authenticate",
-        "user_header_mappings": [{"header_name": "X-User", "litellm_user_role": "internal_user"}],
-    }
+    config = config_with_keys(folder := tmp_path_factory.mktemp("litellm"))
+    mapping = {"header_name": "X-User", "litellm_user_role": "internal_user"}
+    config["general_settings"]["user_header_mappings"] = [mapping]
     mask = {"keyword": "bluebird", "action": "MASK"}
     guardrail = {"guardrail": "litellm_content_filter", "mode": "pre_call", "default_on": True}
     config["guardrails"] = [
@@ -120,10 +117,6 @@ def recalled(sent):
     return " ".join(entry["text"] for entry in entries)
 
 
-async def facts(api, name):
-    return [fact.text for fact in (await api.Memory.ListFacts(user_id=name)).facts]
-
-
 async def turns(api, name, session, last_output=ANSWER):
     """The session's turns, once the plug-in's background write of the last has landed."""
 
@@ -131,7 +124,7 @@ async def turns(api, name, session, last_output=ANSWER):
         recent = (await api.Sessions.GetSession(user_id=name, session_id=session)).recent_turns
         return recent if recent and recent[-1].output == last_output else None
 
-    return [(turn.input, turn.output) for turn in await eventually(landed)]
+    return [(turn.input.strip(), turn.output) for turn in await eventually(landed)]
 
 
 async def settle(chat, api):
@@ -149,7 +142,7 @@ async def stored(api, name, query):
 async def test_a_fact_said_in_one_chat_reaches_the_model_in_the_next(chat, steward, ann, stream):
     await chat(f"sk-{ann}", user(FACT), stream=stream)
     assert chat.answer == ANSWER
-    await eventually(lambda: facts(steward, ann))
+    await eventually(lambda: fact_texts(steward, ann))
     sent = await chat(f"sk-{ann}", user(QUESTION), stream=stream)
     assert "PostgreSQL 16" in recalled(sent)
     assert envelope(sent)["current_objective"]["instruction"] == QUESTION
@@ -235,11 +228,11 @@ async def test_a_regenerated_answer_replaces_the_old_one(chat, model, steward, a
 async def test_an_edit_under_the_same_turn_header_retracts_the_old_fact(chat, steward, ann):
     headers = {"X-Memory-Session-Id": "s", "X-Memory-Turn-Id": "t" * 300}
     await chat(f"sk-{ann}", user(FACT), headers=headers)
-    await eventually(lambda: facts(steward, ann))
+    await eventually(lambda: fact_texts(steward, ann))
     await chat(f"sk-{ann}", user("I live in Oslo."), headers=headers)
     await settle(chat, steward)
     assert await turns(steward, ann, "s") == [("I live in Oslo.", ANSWER)]
-    assert "PostgreSQL" not in str(await facts(steward, ann))
+    assert "PostgreSQL" not in str(await fact_texts(steward, ann))
 
 
 async def test_chats_that_open_alike_neither_mix_nor_replace_each_other(chat, steward, ann):
@@ -336,7 +329,7 @@ async def test_an_old_statement_made_again_in_a_new_chat_is_current_again(chat, 
         await chat(f"sk-{ann}", user(words))
 
         async def current(words=words):
-            return await facts(steward, ann) == [words]
+            return await fact_texts(steward, ann) == [words]
 
         await eventually(current)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import socket
 import subprocess
 from contextlib import asynccontextmanager, suppress
@@ -23,7 +24,15 @@ def example_config():
     return yaml.safe_load((ROOT / "examples/litellm/config.yaml").read_text())
 
 
-def litellm_environment(steward_address):
+def config_with_keys(folder):
+    """The example config, taking the keys that `litellm_keys.py` describes."""
+    shutil.copy(Path(__file__).with_name("litellm_keys.py"), folder)
+    config = example_config()
+    config["general_settings"]["custom_auth"] = "litellm_keys.authenticate"
+    return config
+
+
+def _environment(steward_address):
     return {
         "PATH": os.environ["PATH"],
         "PYTHONPATH": str(ROOT / "client"),
@@ -46,7 +55,7 @@ async def litellm_proxy(folder, config, steward_address, model_url):
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     host, port = free_address().split(":")
     command = [VENV / "bin/litellm", "--config", folder / "config.yaml", "--host", host]
-    environment = litellm_environment(steward_address) | {
+    environment = _environment(steward_address) | {
         "LITELLM_MASTER_KEY": MASTER_KEY,
         "MODEL_BASE_URL": model_url,
         "MODEL_API_KEY": "unused",
