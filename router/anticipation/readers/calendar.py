@@ -11,7 +11,7 @@ from typing import Any
 import recurring_ical_events
 from icalendar import Calendar, Component, Event
 
-from memory.errors import InputTooLarge
+from memory.errors import InputTooLarge, StewardError
 from memory.fetching import Access, download, local_path, read_file
 from memory.identity import digest
 from router.anticipation.readers import ics
@@ -21,7 +21,9 @@ from router.anticipation.readers.recurrence import (
     check_rule,
     listed,
     place_times,
-    settle_until,
+    repeats_within_a_day,
+    settle_end,
+    take_exceptions,
 )
 from router.anticipation.readers.values import (
     MAX_PEOPLE,
@@ -35,6 +37,8 @@ from router.anticipation.readers.values import (
 
 MAX_CALENDAR_BYTES = 20_000_000
 MAX_SERIES_OCCURRENCES = 5000
+MAX_RULES = 4
+MAX_PROBLEMS = 100
 MAX_CPU_SECONDS = 10
 DOWNLOAD_SECONDS = 30
 
@@ -48,7 +52,11 @@ def fetch_calendar(location: str, access: Access) -> bytes:
     if path := local_path(location):
         return read_file(access.check_path(path), MAX_CALENDAR_BYTES)
     url = re.sub(r"(?i)^webcals?://", "https://", location)
-    return download(url, access, MAX_CALENDAR_BYTES, DOWNLOAD_SECONDS).content
+    try:
+        return download(url, access, MAX_CALENDAR_BYTES, DOWNLOAD_SECONDS).content
+    except StewardError as error:
+        # The path of a private calendar's URL is its password.
+        raise type(error)(re.sub(r"(://[^/\s]*)/\S*", r"\1/...", str(error))) from None
 
 
 def read_calendar(content: bytes, start: datetime, end: datetime, zone: tzinfo) -> Agenda:
@@ -60,7 +68,7 @@ def read_calendar(content: bytes, start: datetime, end: datetime, zone: tzinfo) 
     if len(content) > MAX_CALENDAR_BYTES:
         raise InputTooLarge(f"The calendar is larger than {MAX_CALENDAR_BYTES:,} bytes.")
     deadline = thread_time() + MAX_CPU_SECONDS
-    reader = _Reader(ics.split(content), start, end, zone)
+    reader = _Reader(ics.split(content), start.astimezone(UTC), end.astimezone(UTC), zone)
     found: dict[str, Occurrence] = {}
     for series in reader.series():
         events = []
@@ -94,7 +102,8 @@ class _Reader:
 
     def _report(self, raw: ics.RawEvent, reason: str) -> None:
         title = one_line(raw.values.get("SUMMARY", "untitled"))[:80]
-        self.problems.append(Problem(f"event {raw.number} ({title})", reason))
+        if len(self.problems) < MAX_PROBLEMS:
+            self.problems.append(Problem(f"event {raw.number} ({title})", reason))
 
     def series(self) -> list[list[ics.RawEvent]]:
         """Each event with its changed occurrences, unless it plainly lies outside the window."""
@@ -122,8 +131,8 @@ class _Reader:
     def parsed(self, raw: ics.RawEvent) -> Component:
         if not raw.closed:
             raise ValueError("it is cut off before END:VEVENT")
-        if len(raw.lines) > ics.MAX_EVENT_LINES:
-            raise ValueError(f"it has more than {ics.MAX_EVENT_LINES:,} properties")
+        if sum(map(len, raw.lines)) > ics.MAX_EVENT_LENGTH:
+            raise ValueError(f"it is longer than {ics.MAX_EVENT_LENGTH:,} characters")
         text = "\r\n".join(["BEGIN:VEVENT", *raw.lines, "END:VEVENT", ""])
         event = Event.from_ical(text)
         for name, cause in event.errors:
@@ -133,15 +142,18 @@ class _Reader:
             event.pop(name or "", None)
         if "\ufffd" in text:
             self._report(raw, "some of its text is not UTF-8: save the file as UTF-8")
+        # A cancellation need only name the occurrence.
+        if "DTSTART" not in event and "RECURRENCE-ID" in event:
+            event["DTSTART"] = event["RECURRENCE-ID"]
         starts = listed(event, "DTSTART")
         if len(starts) != 1:
             raise ValueError("it needs exactly one DTSTART")
         event["UID"] = raw.values.get("UID") or digest(raw.values.get("SUMMARY", ""))
         place_times(event, self._file, self._calendar_zone or self._zone)
-        if len(listed(event, "RRULE")) > 4:
-            raise ValueError("it has more than four rules")
+        if len(listed(event, "RRULE")) > MAX_RULES:
+            raise ValueError(f"it has more than {MAX_RULES} rules")
         for rule in listed(event, "RRULE"):
-            settle_until(rule, starts[0].dt, self._file)
+            settle_end(rule, starts[0].dt, self._file)
             check_rule(rule, starts[0].dt, self._end + _MARGIN)
         return event
 
@@ -149,16 +161,28 @@ class _Reader:
         masters = [event for event in events if "RECURRENCE-ID" not in event]
         if masters and _is_cancelled(max(masters, key=lambda event: event.get("SEQUENCE", 0))):
             return []
-        calendar = Calendar()
-        calendar.subcomponents += events
-        if self._calendar_zone:
-            calendar["X-WR-TIMEZONE"] = self._file.properties["X-WR-TIMEZONE"]
-        start, end = self._start.astimezone(UTC), self._end.astimezone(UTC)
-        instances = recurring_ical_events.of(calendar).between(start - _MARGIN, end + _MARGIN)
+        if any(map(repeats_within_a_day, masters)):
+            # The library matches an exception by both its local and its UTC time, and here
+            # those may be two different occurrences.
+            changes = [event for event in events if "RECURRENCE-ID" in event]
+            gone = {moment for event in events for moment in take_exceptions(event)}
+            instances = [e for e in self._instances(masters) if e.start.astimezone(UTC) not in gone]
+            instances += [found for change in changes for found in self._instances([change])]
+        else:
+            instances = self._instances(events)
+        start, end = self._start, self._end
         if len(instances) > MAX_SERIES_OCCURRENCES:
             raise ValueError(f"it occurs more than {MAX_SERIES_OCCURRENCES:,} times in the window")
         occurrences = (self._occurrence(event) for event in instances if not _is_cancelled(event))
         return [o for o in occurrences if o.start < end and (o.end > start or o.start >= start)]
+
+    def _instances(self, events: list[Component]) -> list[Any]:
+        calendar = Calendar()
+        calendar.subcomponents += events
+        if self._calendar_zone:
+            calendar["X-WR-TIMEZONE"] = self._file.properties["X-WR-TIMEZONE"]
+        query = recurring_ical_events.of(calendar)
+        return query.between(self._start - _MARGIN, self._end + _MARGIN)
 
     def _occurrence(self, event: Any) -> Occurrence:
         begins = event["DTSTART"].dt

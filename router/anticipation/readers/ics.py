@@ -13,11 +13,11 @@ from icalendar.timezone import tzp
 from memory.errors import InputTooLarge, InvalidFile
 
 MAX_EVENTS = 50_000
-MAX_EVENT_LINES = 5000
-MAX_LINE_LENGTH = 20_000
+MAX_EVENT_LENGTH = 500_000
+MAX_DESCRIPTION_LENGTH = 20_000
 MAX_ZONE_LINES = 1000
+MAX_ZONE_RULES = 20
 
-_NAME = re.compile(r"[^:;]*")
 # The rest, such as attachments and an HTML copy of the description, is not worth parsing.
 _EVENT_PROPERTIES = frozenset((
     "ATTENDEE", "DESCRIPTION", "DTEND", "DTSTART", "DURATION", "EXDATE", "LOCATION", "ORGANIZER",
@@ -25,8 +25,9 @@ _EVENT_PROPERTIES = frozenset((
 ))  # fmt: skip
 _ZONE_PROPERTIES = ("BEGIN", "END", "DTSTART", "RDATE", "RRULE", "TZOFFSETFROM", "TZOFFSETTO")
 _YEARLY_CHANGE = re.compile(
-    r"RRULE:(?=.*FREQ=YEARLY)(?:(?:FREQ|INTERVAL=1|UNTIL|COUNT|WKST|BYMONTH|BYDAY|BYMONTHDAY)"
-    r"(?:=[^;]+)?(?:;|$))+"
+    r"RRULE:(?=.*FREQ=YEARLY)(?=.*BYMONTH=)"
+    r"(?:(?:FREQ=YEARLY|INTERVAL=1|(?:UNTIL|COUNT|WKST|BYMONTH|BYDAY)=[^;,]+|BYMONTHDAY=[^;]+)"
+    r"(?:;|$))+"
 )
 
 
@@ -62,10 +63,18 @@ class IcsFile:
         if lines is None:
             raise ValueError(f"the time zone {name!r} is neither known nor defined in the file")
         rules = [line for line in lines if line.startswith("RRULE")]
-        if len(lines) > MAX_ZONE_LINES or not all(map(_YEARLY_CHANGE.fullmatch, rules)):
-            raise ValueError(f"the time zone {name!r} does not change by a yearly rule")
+        too_long = len(lines) > MAX_ZONE_LINES or len(rules) > MAX_ZONE_RULES
+        if too_long or not all(map(_YEARLY_CHANGE.fullmatch, rules)):
+            raise ValueError(f"the time zone {name!r} does not change by a few yearly rules")
         definition = "\n".join(["BEGIN:VTIMEZONE", "TZID:defined", *lines, "END:VTIMEZONE"])
         return cast(tzinfo, tzical(StringIO(definition)).get())
+
+
+def _tidied(name: str, line: str) -> str:
+    if name == "RRULE":
+        # Exchange puts spaces between weekdays.
+        return line.replace(" ", "").upper()
+    return line[:MAX_DESCRIPTION_LENGTH] if name == "DESCRIPTION" else line.rstrip()
 
 
 def split(content: bytes) -> IcsFile:
@@ -77,7 +86,7 @@ def split(content: bytes) -> IcsFile:
     zone: list[str] | None = None
     in_calendar = in_alarm = False
     for line in lines:
-        name = _NAME.findall(line[:40])[0].strip().upper()
+        name = line[:40].partition(":")[0].partition(";")[0].strip().upper()
         value = line.partition(":")[2].strip()
         edge = f"{name}:{value.upper()}" if name in ("BEGIN", "END") else ""
         if edge == "BEGIN:VCALENDAR":
@@ -95,7 +104,7 @@ def split(content: bytes) -> IcsFile:
             in_alarm = name == "BEGIN"
         elif event:
             if name in _EVENT_PROPERTIES and value and not in_alarm:
-                event.lines.append(line[:MAX_LINE_LENGTH].rstrip())
+                event.lines.append(_tidied(name, line))
                 event.values[name] = value
         elif zone is None:
             if name in ("METHOD", "X-WR-TIMEZONE"):

@@ -1,18 +1,36 @@
 """The visible text of the HTML in a message or an invitation."""
 
-from bs4 import BeautifulSoup
+from lxml import etree
 
-MAX_HTML_LENGTH = 200_000
+_HIDDEN = ("title", "script", "style")
 _BLOCKS = ("br", "p", "div", "li", "tr", "td", "th", "h1", "h2", "h3", "h4", "blockquote", "pre")
 
 
+class _TextTarget:
+    """Takes the parser's events. It builds no tree, so nesting costs nothing."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._hidden = False
+
+    def start(self, tag: str, _attributes: object) -> None:
+        self.end(tag)
+        self._hidden = tag in _HIDDEN
+
+    def end(self, tag: str) -> None:
+        self._hidden = False
+        if tag in _BLOCKS:
+            self._pieces.append("\n")
+
+    def data(self, text: str) -> None:
+        if not self._hidden:
+            self._pieces.append(text.replace("\n", " "))
+
+    def close(self) -> str:
+        return "".join(self._pieces)
+
+
 def visible_text(html: str) -> str:
-    # Line ends in the source are only spaces. The first tag says that this is markup, not a URL.
-    page = BeautifulSoup("<html>" + " ".join(html[:MAX_HTML_LENGTH].split()), "lxml")
-    for hidden in page(["head", "script", "style"]):
-        hidden.clear()
-    for block in page(_BLOCKS):
-        block.insert(0, "\n")
-        block.append("\n")
-    lines = (" ".join(line.split()) for line in page.get_text().split("\n"))
-    return "\n".join(filter(None, lines))
+    parser = etree.HTMLParser(target=_TextTarget(), encoding="utf-8")
+    text: str = etree.fromstring(f"<html>{html}".encode(errors="replace"), parser)
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))

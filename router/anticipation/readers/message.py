@@ -1,11 +1,13 @@
 """One mail message, from its bytes."""
 
+import codecs
 import re
 from datetime import UTC, datetime
 from email import message_from_bytes, policy
 from email.headerregistry import BaseHeader, HeaderRegistry, UnstructuredHeader
 from email.message import EmailMessage
 from email.utils import getaddresses, parsedate_to_datetime
+from itertools import count
 from typing import Any
 
 import webencodings
@@ -32,9 +34,14 @@ _POLICY = policy.default.clone(
 def parse_message(content: bytes, arrived: datetime) -> Message:
     """Raises `ValueError`, with the reason, if it is not a message that can be read."""
     content = content[:MAX_MESSAGE_BYTES].removeprefix(b"\xef\xbb\xbf").lstrip()
-    if len(re.findall(rb"(?im)^content-type:", content)) > MAX_PARTS:
-        raise ValueError(f"it has more than {MAX_PARTS} parts")
-    mail: Any = message_from_bytes(content, policy=_POLICY)
+    parts = count()
+
+    def new_part(policy: Any) -> EmailMessage:
+        if next(parts) > MAX_PARTS:
+            raise ValueError(f"it has more than {MAX_PARTS} parts")
+        return EmailMessage(policy)
+
+    mail: Any = message_from_bytes(content, policy=_POLICY.clone(message_factory=new_part))
     headers: dict[str, str] = {}
     for name, value in mail.raw_items():
         name = name.lower()
@@ -94,6 +101,9 @@ def _text(part: Any) -> str:
     web = webencodings.lookup(label)
     codec = web.codec_info.name if web and web.name != "replacement" else label
     try:
+        # Python's codecs for host names are no character sets, and take quadratic time.
+        if codecs.lookup(codec).name in ("idna", "punycode"):
+            raise LookupError
         text: str = part.get_payload(decode=True).decode(codec, "replace")
     except LookupError as error:
         raise ValueError(f"its character set {label!r} is unknown") from error

@@ -38,8 +38,11 @@ def place_times(event: Component, file: IcsFile, floating: tzinfo) -> None:
                     floating = moment.dt.tzinfo or floating
 
 
-def settle_until(rule: vRecur, start: date, file: IcsFile) -> None:
+def settle_end(rule: vRecur, start: date, file: IcsFile) -> None:
     """Gives UNTIL the type of the start, keeping the last day that its author meant."""
+    # Some programs write "for ever" as a count of -1.
+    if rule.get("COUNT", [1])[0] < 1:
+        del rule["COUNT"]
     for until in rule.get("UNTIL", [])[:1]:
         if isinstance(start, datetime):
             last = until if isinstance(until, datetime) else datetime.combine(until, time.max)
@@ -49,6 +52,23 @@ def settle_until(rule: vRecur, start: date, file: IcsFile) -> None:
             zones = map(file.zone, file.definitions) if until.tzinfo else ()
             local = (until.astimezone(zone) for zone in zones)
             rule["UNTIL"] = [next((t for t in local if t.time() == time.min), until).date()]
+
+
+def repeats_within_a_day(event: Component) -> bool:
+    return any(
+        rule["FREQ"][0] in _PARTS_WITHIN_A_DAY or len(rule.get("BYHOUR", ())) > 1
+        for rule in listed(event, "RRULE")
+    )
+
+
+def take_exceptions(event: Component) -> list[datetime]:
+    """The instants that an event excludes or replaces. Only whole days are left in its EXDATE."""
+    excluded = [moment.dt for line in listed(event, "EXDATE") for moment in line.dts]
+    event.pop("EXDATE", None)
+    if days := [day for day in excluded if not isinstance(day, datetime)]:
+        event.add("EXDATE", days)
+    moments = [*excluded, *(replaced.dt for replaced in listed(event, "RECURRENCE-ID"))]
+    return [moment.astimezone(UTC) for moment in moments if isinstance(moment, datetime)]
 
 
 def check_rule(rule: vRecur, start: date, horizon: datetime) -> None:

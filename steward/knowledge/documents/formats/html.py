@@ -8,10 +8,14 @@ from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
+from memory.errors import InputTooLarge
 from steward.knowledge.documents.formats.markdown import outline_of
 from steward.knowledge.documents.formats.text import decoded
 from steward.knowledge.documents.outline import Outline
 
+MAX_TAGS = 200_000
+
+_LONGEST_NUMBERED_LIST = 500
 _FURNITURE = frozenset(
     ("head", "script", "style", "template", "noscript", "nav", "footer", "svg", "button")
 )
@@ -41,17 +45,29 @@ _CONVERTER = _Converter(
 
 
 def outlines(content: bytes) -> list[Outline]:
+    if content.count(b"<") - content.count(b"</") > MAX_TAGS:
+        raise InputTooLarge(f"it has more than {MAX_TAGS:,} tags")
     charset = EncodingDetector.find_declared_encoding(content, is_html=True) or "UTF-8"
     # The first tag says that this is markup, whatever else it resembles.
     page = BeautifulSoup("<html>" + decoded(content, charset), "lxml")
     title = page.title.get_text() if page.title else ""
     main = page.find("main") or page.find(role="main") or page
-    for element in [tag for tag in main.find_all() if _is_furniture(tag)]:
-        element.clear()
+    for tag in main.find_all():
+        _simplify(tag)
     outline = outline_of(_CONVERTER.convert_soup(main).strip("\n"))
     # A page's own top heading names it better than a title with the site's name in it.
     has_heading = any(block.level == 1 for block in outline.blocks)
     return [outline if has_heading else replace(outline, title=title)]
+
+
+def _simplify(tag: Tag) -> None:
+    if _is_furniture(tag):
+        tag.clear()
+    # The converter numbers a list in quadratic time, and writes out every column of a span.
+    if tag.name == "ol" and len(tag.contents) > _LONGEST_NUMBERED_LIST:
+        tag.name = "ul"
+    if len(tag.get("colspan") or "") > 1:
+        tag["colspan"] = "9"
 
 
 def _is_furniture(tag: Tag) -> bool:

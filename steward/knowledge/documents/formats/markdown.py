@@ -3,7 +3,9 @@
 import re
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 
+from memory.errors import InvalidFile
 from steward.knowledge.documents.formats.text import decoded
 from steward.knowledge.documents.outline import Block, Outline, line_starts
 
@@ -21,7 +23,16 @@ _HEADING_MARKUP = re.compile(r"[`*\[]|\]\([^()]*\)|\]|\{[#:][^{}]*\}|</?(?:a|spa
 def block_parser() -> MarkdownIt:
     # Nothing is rendered, so links need no definitions, which take quadratic time to find.
     parser = MarkdownIt("commonmark", {"maxNesting": 40})
+    parser.block.ruler.before("table", "effort", _spend_effort, {"alt": ["blockquote"]})
     return parser.enable("table").disable(["inline", "reference"])
+
+
+def _spend_effort(state: StateBlock, *_: object) -> bool:
+    """A rule that matches nothing. Some runs of quotes make the parser reread the whole page."""
+    state.env["effort"] -= 1
+    if state.env["effort"] < 0:
+        raise InvalidFile("its quotes and lists are too tangled to parse")
+    return False
 
 
 _PARSER = block_parser()
@@ -33,7 +44,7 @@ def outline_of(text: str, parser: MarkdownIt = _PARSER) -> Outline:
         title = next(iter(_TITLE.findall(front[2])), "").strip(" \t\"'")
         text = text[front.end() :]
     starts = line_starts(text)
-    tokens = parser.parse(text)
+    tokens = parser.parse(text, {"effort": 10 * len(starts) + 1000})
     blocks = []
     for number, token in enumerate(tokens):
         if token.map is None or token.type not in (*_WHOLE, *_PROSE):

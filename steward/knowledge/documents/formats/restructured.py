@@ -4,29 +4,21 @@ So Sphinx's directives, which docutils does not know, keep their content, and no
 """
 
 import re
-from typing import Any
+from itertools import pairwise
 
 from docutils import nodes
 from docutils.frontend import get_default_settings
-from docutils.parsers.rst import Parser, states
+from docutils.parsers.rst import Parser
 from docutils.utils import new_document
 
 from steward.knowledge.documents.formats.text import decoded, paragraphs
 from steward.knowledge.documents.outline import Block, Outline, line_starts
 
-_RULE = re.compile(r"([!-/:-@\[-`{-~])\1+ *")
+_RULE = re.compile(r"([!-/:-@\[-`{-~])\1*+ *")
 _CODE_DIRECTIVE = re.compile(r" *\.\. +(?:code|code-block|sourcecode|doctest|testcode|math)::")
 _TABLE_OR_DOCTEST = re.compile(r" *(?:\+[-=]{2}|={2,} +={2}|>>> )")
 # Targets, and directives whose content is a list of files or is not for the reader.
 _UNSEEN = re.compile(r"\.\. +(?:_|(?:raw|include|literalinclude|toctree|index|image|meta)::)")
-
-
-class _NoInlineMarkup(states.Inliner):
-    def init_customizations(self, settings: Any) -> None:
-        pass
-
-    def parse(self, text: str, *_: Any, **__: Any) -> Any:
-        return [nodes.Text(text)], []
 
 
 def outlines(content: bytes) -> list[Outline]:
@@ -41,18 +33,12 @@ def outlines(content: bytes) -> list[Outline]:
 
 def _headings(text: str) -> list[Block]:
     lines, starts = text.split("\n"), line_starts(text)
-    ruled = [bool(_RULE.fullmatch(line)) for line in lines]
-    # The parser sees only the lines that can be part of a title, under their own numbers.
-    skeleton = [
-        " ".join(line.splitlines()) if (ruled[n] or any(ruled[n + 1 : n + 2])) else ""
-        for n, line in enumerate(lines)
-    ]
     settings = get_default_settings(Parser)
     settings.report_level = settings.halt_level = 5
     settings.file_insertion_enabled = settings.raw_enabled = False
     settings.line_length_limit = len(text)
     document = new_document("page", settings)
-    Parser(inliner=_NoInlineMarkup()).parse("\n".join(skeleton), document)
+    Parser().parse(_skeleton(lines), document)
 
     headings: list[Block] = []
     for section in document.findall(nodes.section):
@@ -62,9 +48,29 @@ def _headings(text: str) -> list[Block]:
         underline = (title.line or 1) - 1
         overlined = underline > 1 and lines[underline - 2].rstrip() == lines[underline].rstrip()
         start = max(starts[underline - 1 - overlined], headings[-1].end if headings else 0)
-        name = re.sub(r":[\w:]{1,30}:`|[`*]", "", title.astext()[:500])
+        name = re.sub(r":[\w:]{1,30}:`|[`*]", "", lines[underline - 1][:500])
         headings.append(Block(start, starts[underline + 1], level=level, title=name))
     return headings
+
+
+def _skeleton(lines: list[str]) -> str:
+    """Only what has the shape of a title, on the same lines, with its words blotted out.
+
+    The parser takes quadratic time on much else, and would run directives.
+    """
+    kept = [""] * len(lines)
+    free = 0
+    for number, (line, below) in enumerate(pairwise(lines)):
+        if number < free or not line.strip() or _RULE.fullmatch(line) or not _RULE.fullmatch(below):
+            continue
+        above = lines[number - 1].rstrip() if number > free else ""
+        if above == below.rstrip():
+            kept[number - 1] = above
+        elif above or line[0].isspace():
+            continue
+        kept[number : number + 2] = "x" * len(line.strip()), below
+        free = number + 2
+    return "\n".join(kept)
 
 
 def _body(text: str, start: int, end: int) -> list[Block]:
