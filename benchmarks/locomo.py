@@ -73,7 +73,7 @@ async def evidence_recall(conversations, retrieve) -> float:
     return float(np.mean(shares))
 
 
-async def store(api, conversations, dated=True) -> None:
+async def store(api, conversations) -> None:
     for conversation in conversations:
         for turn in conversation.turns:
             await api.Sessions.RecordTurn(
@@ -81,7 +81,7 @@ async def store(api, conversations, dated=True) -> None:
                 session_id=turn.session_id,
                 turn_id=turn.turn_id,
                 input=turn.input,
-                occurred_at=turn.occurred_at if dated else None,
+                occurred_at=turn.occurred_at,
             )
     for conversation in conversations:
         await facts(api, conversation.user)

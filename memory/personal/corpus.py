@@ -30,6 +30,7 @@ _ROW_MASK = (1 << TERM_SHIFT - ROW_SHIFT) - 1
 _TERM_SPAN = np.array([0, (1 << TERM_SHIFT) - 1], POSTING)
 # As many vectors as fit the processor's cache once they are widened.
 _BLOCK = 256
+_MAX_TELLING = 24
 
 _rarity = lru_cache(4_096)(rarity)
 
@@ -50,7 +51,7 @@ class Match:
     similarity: Scores
     bm25: Scores
     coverage: Scores
-    # The query's terms that occur at all, rarest and then longest first.
+    # The most telling of the query's terms that occur at all: rarest, then longest, first.
     terms: list[str]
 
 
@@ -129,7 +130,7 @@ class Corpus(Generic[T]):
         bm25 = np.bincount(rows, weights * damped, len(self)).astype(np.float32)
         coverage = np.bincount(rows, weights / sum(rarities), len(self)).astype(np.float32)
         telling = sorted((n, -len(t), t) for n, t in zip(containing, terms, strict=True) if n)
-        return Match(similarity, bm25, coverage, [term for *_, term in telling])
+        return Match(similarity, bm25, coverage, [term for *_, term in telling[:_MAX_TELLING]])
 
     def _similarity(self, vector: NDArray[np.int8]) -> Scores:
         wide = vector.astype(np.float32)

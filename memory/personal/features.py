@@ -1,5 +1,6 @@
 """What search needs of a text, in the compact form that is stored beside it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from zlib import crc32
@@ -17,6 +18,9 @@ TERM_SHIFT = 32
 ROW_SHIFT = 8
 MAX_COUNT = (1 << ROW_SHIFT) - 1
 POSTING = np.dtype("<u8")
+
+# A long paste is taken in pieces that end at a space, so that other threads run in between.
+_PIECE = re.compile(r".{1,4000}\S{0,200}", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +48,8 @@ def term_key(term: str) -> int:
 
 
 def features_of(vector: Vector, *texts: str) -> Features:
-    # Line by line, so that a long paste lets other threads run.
-    lines = (line for text in texts for line in text.splitlines())
-    counts = Counter(term_key(term) for line in lines for term in lexical.terms(line))
+    pieces = (piece[0] for text in texts for piece in _PIECE.finditer(text))
+    counts = Counter(term_key(term) for piece in pieces for term in lexical.terms(piece))
     postings = [key | min(count, MAX_COUNT) for key, count in counts.items()]
     signature = int(digest(*map(prefetch_signature, texts))[:15], 16)
     return Features(quantised(vector).tobytes(), np.array(postings, POSTING).tobytes(), signature)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memory import lexical
-from memory.backends.sql.personal import PersonalRecords
+from memory.backends.sql.personal import OwnRecords, PersonalRecords
 from memory.identity import Owner, Revision
 from memory.items import Drop, Found, Item, Kind
 from memory.personal.fact_index import FactIndex
@@ -185,11 +185,14 @@ class Recall:
     async def _with_match(self, owner: Owner, index: TurnIndex, row: int, ranking: Ranking) -> Turn:
         """The turn as held, unless what matched is in the middle that only the records have."""
         turn = index.corpus.entries[row]
+
+        def fetch(own: OwnRecords) -> Turn:
+            return (own.turns.get(turn.id) or turn).around(ranking.terms)
+
         if turn.cut:
             term = next((term for term in ranking.terms if index.corpus.has(row, term)), "")
             if not turn.mentions(term):
-                whole = await self._records.read(owner, lambda own: own.turns.get(turn.id))
-                return whole or turn
+                return await self._records.read(owner, fetch)
         return turn
 
 

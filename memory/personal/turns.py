@@ -53,8 +53,12 @@ class Turn:
         said, answered = (head_and_tail(t, HELD_CHARACTERS) for t in (self.input, self.output))
         return replace(self, input=said, output=answered, cut=True)
 
+    def around(self, terms: Sequence[str]) -> "Turn":
+        """Each side cut down to the passage with the first of these terms that it has."""
+        return replace(self, input=_excerpt(self.input, terms), output=_excerpt(self.output, terms))
+
     def shown(self, terms: Sequence[str]) -> str:
-        """The assistant's words are always labelled. `terms` come most telling first."""
+        """As `around`, with the assistant's words labelled."""
         said = _excerpt(self.input, terms)
         if not self.output:
             return said
@@ -62,7 +66,7 @@ class Turn:
         return f"User: {said}\n{answered}" if said else answered
 
     def mentions(self, term: str) -> bool:
-        return any(_place(text, term) >= 0 for text in self.texts)
+        return any(_place(text, text.lower(), term) >= 0 for text in self.texts)
 
 
 def turn_vector(vectors: Sequence[Vector]) -> Vector:
@@ -78,10 +82,10 @@ def quoting(wordings: Sequence[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, cores))})(?![a-z0-9])", re.I)
 
 
-def _place(text: str, term: str) -> int:
+def _place(text: str, lower: str, term: str) -> int:
     """Where a word with this stem begins, or -1."""
     # A stem is the start of its word, but for the "i" that stands for a final "y".
-    lower, stem, place = text.lower(), term.removesuffix("i") or term, -1
+    stem, place = term.removesuffix("i") or term, -1
     for _ in range(_MAX_FALSE_STARTS):
         place = lower.find(stem, place + 1)
         if place <= 0 or not (stem.isascii() and lower[place - 1].isalnum()):
@@ -92,9 +96,10 @@ def _place(text: str, term: str) -> int:
 
 
 def _excerpt(text: str, terms: Sequence[str]) -> str:
-    if len(text) <= SHOWN_CHARACTERS:
+    if len(text) <= SHOWN_CHARACTERS + 2 * len(f"{GAP} "):
         return text
-    found = next((place for term in terms if (place := _place(text, term)) >= 0), 0)
+    lower = text.lower()
+    found = next((place for term in terms if (place := _place(text, lower, term)) >= 0), 0)
     start = max(0, min(found - _LEAD_IN, len(text) - SHOWN_CHARACTERS))
     end = start + SHOWN_CHARACTERS
     if start:

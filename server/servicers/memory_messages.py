@@ -1,5 +1,6 @@
 """Turns and facts as API messages, and back, with the checks on what a caller sends."""
 
+import re
 from datetime import UTC, datetime
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -15,6 +16,8 @@ from steward.keeping.recorder import Submission
 
 _KIND_PREFIX = "FACT_KIND_"
 _MAX_STATEMENTS = 50_000
+# Ids go into traces, which hold nobody's text.
+_FACT_ID = re.compile(r"[\w-]{0,64}", re.ASCII)
 
 
 def timestamp(moment: datetime) -> Timestamp:
@@ -94,8 +97,10 @@ def imported_fact(message: memory_pb2.Fact, author: str, now: datetime) -> Impor
         )
         for place, said in enumerate(message.statements or [memory_pb2.FactStatement()])
     )
-    id = checked_id("id", message.id, required=False) or digest(statements[0].text)[:20]
-    if checked_id("replaced_by", message.replaced_by, required=False) == id:
+    id = message.id or digest(statements[0].text)[:20]
+    if not (_FACT_ID.fullmatch(id) and _FACT_ID.fullmatch(message.replaced_by)):
+        raise InvalidInput("A fact's id has at most 64 ASCII letters, digits, - and _.", field="id")
+    if message.replaced_by == id:
         raise InvalidInput("replaced_by names the fact itself.", field="replaced_by")
     kind = admission_pb2.FactKind.Name(message.kind or admission_pb2.FACT_KIND_FACT)
     kind = kind.removeprefix(_KIND_PREFIX).lower()

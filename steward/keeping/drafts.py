@@ -95,31 +95,33 @@ class Drafts:
     ) -> T:
         """`edit` may run more than once. It is refused if the user's erase `epoch` has passed."""
         keeper = keeper_of(user, space)
+        epochs = {keeper: (await self._records.revision(keeper)).epoch} if space else {}
+        epochs |= {} if epoch is None else {user: epoch}
         async with self._locks(keeper):
             for attempt in range(_ATTEMPTS):
                 index = await self._indexes.facts(keeper)
                 result = await edit(draft := Draft(index))
                 try:
                     if draft.changed or draft.tickets:
-                        await self._store(user, keeper, epoch, index.revision, draft)
+                        await self._store(user, keeper, epochs, index.revision, draft)
                     return result
                 except _Stale:
                     await asyncio.sleep(random.uniform(0, 0.005 * attempt))
         raise Unavailable("Too many replicas are changing these facts at once. Try again.")
 
     async def _store(
-        self, user: Owner, keeper: Owner, epoch: int | None, drafted_at: int, draft: Draft
+        self, user: Owner, keeper: Owner, epochs: dict[Owner, int], drafted_at: int, draft: Draft
     ) -> None:
         def work(own: OwnRecords, revision: Revision) -> None:
             if keeper != user:
                 for author in sorted({user, *draft.coauthors}, key=lambda author: author.key):
-                    own.credit(author, epoch if author == user else None)
+                    own.credit(author, epochs.get(author))
             if revision.facts != drafted_at or not own.turns.redeem(draft.tickets):
                 raise _Stale
             own.register()
             own.facts.save(draft.changed)
 
-        await self._records.write(keeper, work, epoch=epoch if keeper == user else None)
+        await self._records.write(keeper, work, epoch=epochs.get(keeper))
         if draft.changed:
             await self._indexes.facts(keeper)
 
