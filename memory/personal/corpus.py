@@ -64,7 +64,7 @@ class Corpus(Generic[T]):
         self.signatures = np.zeros(0, np.int64)
         self._vectors = np.zeros((0, 0), np.int8)
         self._norms = np.zeros(0, np.float32)
-        self._lengths = np.zeros(0, np.float32)
+        self.lengths = np.zeros(0, np.float32)
         self._postings = np.zeros(0, POSTING)
         self._mean_length = 0.0
 
@@ -101,8 +101,8 @@ class Corpus(Generic[T]):
         postings = np.frombuffer(b"".join(f.terms for f in features), POSTING)
         owners = np.repeat(np.arange(len(rows)), [len(f.terms) // 8 for f in features])
         lengths = np.bincount(owners, (postings & MAX_COUNT).astype(float), len(rows))
-        new._lengths = placed(self._lengths, places, lengths.astype(np.float32))
-        new._mean_length = float(new._lengths.mean(dtype=float))
+        new.lengths = placed(self.lengths, places, lengths.astype(np.float32))
+        new._mean_length = float(new.lengths.mean(dtype=float))
         postings = np.sort(postings | places[owners].astype(POSTING) << ROW_SHIFT)
         kept = self._postings
         if not fresh.all():
@@ -126,7 +126,7 @@ class Corpus(Generic[T]):
         rarities = [_rarity(len(self), count or 1) for count in containing]
         weights = np.repeat(rarities, containing)
         counts = (postings & MAX_COUNT).astype(np.float32)
-        damped = saturation(counts, self._lengths[rows], self._mean_length)
+        damped = saturation(counts, self.lengths[rows], self._mean_length)
         bm25 = np.bincount(rows, weights * damped, len(self)).astype(np.float32)
         coverage = np.bincount(rows, weights / sum(rarities), len(self)).astype(np.float32)
         telling = sorted((n, -len(t), t) for n, t in zip(containing, terms, strict=True) if n)

@@ -20,7 +20,10 @@ from memory.query import Query
 # in its conversation: an answer seldom repeats the words of its question.
 _NEIGHBOUR_SHARES = (0.3, 0.15)
 _CONVERSATION_SHARE = 0.2
-# In standard deviations of the score.
+# The bonuses are in standard deviations of the score. "Thanks!" has good neighbours and little to
+# tell, so a turn earns this one by its number of terms: half of it with `_HALF_SUBSTANCE`.
+_SUBSTANCE_BONUS = 1.5
+_HALF_SUBSTANCE = 10
 _PERIOD_BONUS = 3.0
 # People tell of an event for some days after it.
 _AFTERMATH_DAYS = 7
@@ -90,6 +93,8 @@ class TurnIndex:
         self._spans = np.diff(self._starts, append=len(self))
         self._days = days[self._order].astype(np.int32)
         self._signatures = self.corpus.signatures[self._order]
+        lengths = self.corpus.lengths[self._order]
+        self._substance = _SUBSTANCE_BONUS * lengths / (lengths + _HALF_SUBSTANCE)
         first, last = (date.fromordinal(int(day)).year for day in (days.min(), days.max()))
         self._years = range(first, last + 1)
 
@@ -107,7 +112,7 @@ class TurnIndex:
             return Ranking([], [], False)
 
         scores = fuse(match.similarity, match.bm25, 0.5 if standard.legible else 0.1)[self._order]
-        scores = self._in_context(scores)
+        scores = self._in_context(scores) + self._substance
         favoured = np.zeros(len(self), bool)
         favoured[1:] = relevant[:-1] & self._adjacent[0]
         favoured[:-1] |= relevant[1:] & self._adjacent[0]
