@@ -18,6 +18,7 @@ from memory_steward.v1.router_pb2 import AssembleRequest
 from memory_steward.v1.sessions_pb2 import UpdateSessionRequest
 from memory_steward.v1.turns_pb2 import RecordTurnRequest, RecordTurnResponse
 from server.cli.main import COMMANDS
+from tests.support.lone_servicer import serving_only
 from tests.support.servers import ROOT, cli, serving
 
 
@@ -38,13 +39,12 @@ class FailsOnce(sessions_pb2_grpc.SessionsServicer):
 
 @asynccontextmanager
 async def failing_once(**options):
-    server, servicer = grpc.aio.server(), FailsOnce()
-    sessions_pb2_grpc.add_SessionsServicer_to_server(servicer, server)
-    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
-    await server.start()
-    async with Connection(address, **options).aio_channel() as channel:
+    servicer = FailsOnce()
+    async with (
+        serving_only(sessions_pb2_grpc.add_SessionsServicer_to_server, servicer) as address,
+        Connection(address, **options).aio_channel() as channel,
+    ):
         yield sessions_pb2_grpc.SessionsStub(channel), servicer.calls
-    await server.stop(None)
 
 
 async def test_a_retried_turn_keeps_one_id_and_the_next_gets_another():

@@ -124,11 +124,6 @@ class Gateway:
             text = quoted_turn(sent, in_envelope=bool(round.prompt))
             self._record_soon(round, text, "\n\n".join(filter(None, (*round.turn.said, answer))))
 
-    async def close(self) -> None:
-        """Wait for the turns that are still being recorded."""
-        await asyncio.gather(*self._records.values())
-        await self._channel.close()
-
     # Opened on first use: in the event loop that uses it, and after a gateway has forked.
     @cached_property
     def _channel(self) -> grpc.aio.Channel:
