@@ -60,6 +60,8 @@ class Decision:
     """The fields after `reason` are set only if `admitted`. All text is redacted.
 
     A fact that is already known is admitted with `duplicate_of` set, and is not stored again.
+    `standing` marks a wish about how to answer, which reaches every prompt. A sentence that holds
+    two separate facts has two decisions.
     """
 
     sentence: str

@@ -1,0 +1,301 @@
+"""A statement as claims: who or what it is about, which attribute, and which value."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from memory import lexical
+from steward.admission import vocabulary as known
+from steward.admission.wording import spelled_out
+
+Terms = frozenset[str]
+
+_VERBS = (
+    known.LINKING_VERBS
+    | known.CHANGING_VERBS
+    | known.ENDING_VERBS
+    | known.OPEN_VERBS
+    | known.OTHER_VERBS
+)
+_PHRASES = {*known.KIND_OF, *known.SAME_AS, *known.CHANGE_WORDS, *known.ADDING_WORDS}
+_SILENT = known.IDLE_WORDS | known.PREPOSITIONS | known.CHANGE_WORDS | known.ADDING_WORDS
+_NEGATIONS = frozenset({"not", "no", "never", "no_longer"})
+_DETERMINERS = frozenset({"a", "an", "the", "my", "our", "'s", "each", "every"})
+_PLACES = "|".join(word for word, kind in known.KIND_OF.items() if kind in ("city", "country"))
+_THINGS = "|".join(map(re.escape, known.KIND_OF))
+_JOBS = "|".join(word for word, kind in known.KIND_OF.items() if kind == "job")
+_ADVERBS = r"(?:(?:have|am|is|are|just|now|recently|actually|currently|finally|been) )*"
+_SOMEONE = rf"(?:my|our) (?:{'|'.join(sorted(known.PEOPLE))}|manager) |(?-i:[A-Z][a-z]*[a-rt-z] )"
+_WHO = rf"^(?:(?:i|we) |({_SOMEONE}))??{_ADVERBS}"
+_WHEN = r"(?:last|this) (?:week|month|year|spring|summer|autumn|fall|winter|quarter|sprint|weekend)"
+
+
+def _rewrites(*rules: tuple[str, str]) -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(pattern, re.IGNORECASE), replacement) for pattern, replacement in rules]
+
+
+# Different ways to say one thing become one way.
+_SYNONYMS = _rewrites(
+    (rf"\b(?:(?:as_of|since|starting) )?(?:{_WHEN}|yesterday|today|\w+ \w+s ago)\b", "now"),
+    (r"\b(?:hate|hates|dislike|dislikes|loathe|can not stand|gone off)\b", "not like"),
+    (r"\b(?:gave up|given up|got rid of|have rid of|shut down|broke up with)\b", "dropped"),
+    (r"\b(?:moved|migrated|switched) (?:off of|off|away from)\b", "dropped"),
+    (r"\b(?:am|are) (?:done|finished) with\b", "dropped"),
+    (r"\b(to|is|are|for) an? (?=(?:minute|hour|day|week|month|year)\b)", r"\1 1 "),
+    (r"\bwould rather(?: have)?\b", "prefer"),
+    (r"\b(?:started|took up|taken up) (?=\w+ing\b)", "now "),
+    (r"(?<!not )(?<!never )\beat(?:ing)? meat\b", "am omnivore"),
+    (r"\b(?:went|gone|is|are) (?:up|down) (?=to|from)", "changed "),
+    (r"\bgraduated from\b", "left"),
+    (
+        r"\b(?:dropped|ditched|left) (.+?) (?:for|in favou?r of) (?=(?-i:[A-Z]))",
+        r"replaced \1 with ",
+    ),
+    (r"\bfrom home\b", "remote"),
+    (r"\b(?:from|in) the office\b", "onsite"),
+)
+# Whatever has an attribute becomes "ATTRIBUTE is VALUE".
+_ATTRIBUTES = _rewrites(
+    (rf"{_WHO}(?:live|lives|living|based) (?:now )?(?:in|out of) ", r"\1home is "),
+    (rf"{_WHO}(?:moved|relocated) (?:\w+ ){{0,3}}to (?=(?:{_PLACES})\b)", r"\1home is now "),
+    (
+        rf"^(?!we ){_WHO}(?:moved|relocated) (?:back |house )?to (?!(?:{_THINGS})\b)"
+        r"(?=(?-i:[A-Z]))",
+        r"\1home is now ",
+    ),
+    (rf"^i am (?:now )?in (?=(?:{_PLACES})\b)", "home is "),
+    (rf"{_WHO}(?:work|works|working) (?:now )?(?:at|for) (?!night|home|\d)", r"\1employer is "),
+    (
+        rf"{_WHO}(?:joined(?! (?:a|an|the) )|(?:(?:now )?working|started) at"
+        r"|(?:started|have|took|accepted) a (?:new )?(?:job|role|position) (?:at|with)) ",
+        r"\1employer is now ",
+    ),
+    (rf"{_WHO}(?:was )?promoted to ", r"\1job is now "),
+    (rf"^i (?:am|work as) (?:now )?(?:an?|the) (?=(?:\S+ ){{0,2}}(?:{_JOBS})\b)", "job is "),
+    (r"^my (new )?(?:job title|title|role|job) is ", r"\1job is "),
+    (r"^i (?:now )?report to ", "manager is "),
+    (r"^i (?:now )?go by ", "call me "),
+    (rf"{_WHO}(?:am|is|turned) (\d+)(?: years old)?(?=(?: now)?$)", r"\1age is \2"),
+    (r"^(\w+(?: \w+)?) (?:is|took over as) (?:now )?((?:my|our|the) .*)", r"\2 is \1"),
+    (r"^there (?:is|are) (.*) (?:on|in) ((?:my|our|the) .*)", r"\2 have \1"),
+    (r"^(?:we|i) renamed (.+?) to ", r"\1 is now call "),
+    (
+        r"^(\w+) (?:now )?(owns|leads|manages|maintains|handles) ((?:the|our) .*?)( now)?$",
+        r"\3 owner is \1\4",
+    ),
+)
+_CLAUSE_END = re.compile(r" [,;:] (?:(?:and|but|so) )?| (?:and|but|so) ", re.IGNORECASE)
+_WHY = re.compile(
+    r" (?:because|since|after|due to|to save) [^,;]*|^(?:with|after|since|because) [^,;]*?"
+    r"(?: , | (?=my |our |we |i ))",
+    re.IGNORECASE,
+)
+_FORMER = re.compile(
+    r"\b(?:(?:instead of|rather than|no more) (?P<a>.+?)(?= for |$)|from (?P<b>.+?)(?= to )"
+    r"|(?<=replaced )(?P<c>.+?) with|(?:(?<=swapped )|(?<=traded ))(?P<d>.+?) for)",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"v?(\d[\d.,:/]*)(k|m|st|nd|rd|th|[a-z]*)")
+_PAST = re.compile(
+    r"\b(?:used to|was|were|grew up|born|worked|lived|studied|previously|originally|formerly)\b"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """`kind` is set for a value of a known kind. `modifies` is the term that follows at once."""
+
+    term: str
+    kind: str
+    named: bool
+    modifies: str
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """ "The API | runs | on | port 80 | in staging" is subject, verb, link, value and scope."""
+
+    speaker: str
+    subject: tuple[Word, ...]
+    verb: str
+    link: str
+    value: tuple[Word, ...]
+    scope: tuple[Word, ...]
+    former: tuple[Word, ...]
+    negated: bool
+    ended: bool
+    changed: bool
+    adds: bool
+    past: bool
+    indefinite: bool
+
+    @property
+    def words(self) -> tuple[Word, ...]:
+        return (*self.subject, *self.value, *self.scope)
+
+
+def terms_of(words: tuple[Word, ...]) -> Terms:
+    return frozenset(word.term for word in words)
+
+
+def stem(word: str) -> str:
+    return (lexical.terms(word) or [word])[0] if word.isalpha() else word
+
+
+@lru_cache(maxsize=64)
+def _stems(words: Terms) -> Terms:
+    return words | frozenset(map(stem, words))
+
+
+def mentions(words: tuple[Word, ...], vocabulary: Terms) -> Terms:
+    return terms_of(words) & _stems(vocabulary)
+
+
+def claims_of(text: str) -> list[Claim]:
+    """One claim for each clause, and for each item of a list."""
+    plain = " ".join(_joined(spelled_out(re.sub(r"(?<=\w)\. | [-–] |—", " ; ", text))))
+    spoken = set(plain.lower().split())
+    changed = bool(spoken & (known.CHANGE_WORDS | known.CHANGING_VERBS | known.ENDING_VERBS))
+    claims: list[Claim] = []
+    subject: list[str] = []
+    for clause in _CLAUSE_END.split(_WHY.sub("", plain)):
+        words = clause.split()
+        opening = "".join(words[:1]).lower()
+        if subject and opening in ("it", "he", "she", "they"):
+            words = [*subject, *words[1:]]
+        elif opening in _VERBS:
+            words = [*subject, *words]
+        subject = words[: _verb_span([word.lower() for word in words])[0]] or subject
+        clause = " ".join(words)
+        claim = replace(_claim(clause), adds=bool(spoken & known.ADDING_WORDS))
+        if claim.words or claim.verb:
+            claim = replace(claim, changed=claim.changed or changed)
+            claims.append(_continuing(claims[-1], claim) if claims else claim)
+    return claims
+
+
+def _continuing(before: Claim, claim: Claim) -> Claim:
+    """An item of a list takes its subject and verb from the clause before."""
+    if claim.speaker or claim.subject or claim.verb:
+        return claim
+    if claim.negated and not before.negated:
+        return replace(before, former=claim.value)
+    return replace(before, value=claim.value, scope=claim.scope)
+
+
+def _joined(words: list[str]) -> Iterator[str]:
+    """Known phrases become one word, and synonyms the same word."""
+    at = 0
+    while at < len(words):
+        pair = "_".join(words[at : at + 2]).lower()
+        word, at = (pair, at + 2) if "_" in pair and pair in _PHRASES else (words[at], at + 1)
+        yield known.SAME_AS.get(word.lower(), word)
+
+
+def _claim(clause: str) -> Claim:
+    for pattern, replacement in _SYNONYMS:
+        clause = pattern.sub(replacement, clause)
+    former: tuple[Word, ...] = ()
+    if found := _FORMER.search(clause):
+        changes = not known.CHANGING_VERBS.isdisjoint(clause.lower().split())
+        if changes or found.lastgroup != "b":
+            former = _words(found[found.lastgroup or 0].split())
+            clause = " ".join(clause.replace(found[0], " ").split())
+    for pattern, replacement in _ATTRIBUTES:
+        clause = pattern.sub(replacement, clause)
+    written = clause.split()
+    lower = [word.lower() for word in written]
+    start, end = _verb_span(lower)
+    verbs = [word for word in lower[start:end] if word in _VERBS]
+    rest = next((n for n in range(end, len(lower)) if _opens_scope(lower, end, n)), len(lower))
+    subject, value = _words(written[:start], opening=True), _words(written[end:rest])
+    scope = _words(written[rest:])
+    speaker = next((word for word in lower[:start] if word in ("i", "we")), "")
+    moves = not known.CHANGING_VERBS.isdisjoint(verbs) and lower[end : end + 1] != ["to"]
+    if moves and value and lower[rest : rest + 1] == ["to"]:
+        # "Finance cut the budget to 900" is about the budget.
+        speaker, subject, value, scope = "", value, scope, ()
+    weighty = known.OPEN_VERBS | known.OTHER_VERBS
+    return Claim(
+        speaker=speaker,
+        subject=subject,
+        verb=next((stem(verb) for verb in reversed(verbs) if verb in weighty), ""),
+        link=next((word for word in lower[end : end + 1] if word in known.PREPOSITIONS), ""),
+        value=value,
+        scope=scope,
+        former=former,
+        negated=not _NEGATIONS.isdisjoint(lower),
+        ended=bool({*verbs} & known.ENDING_VERBS and "to" not in lower[end : end + 1])
+        or bool({"anymore", "no_longer"} & {*lower})
+        or "used to" in " ".join(lower),
+        changed="now" in lower or bool(former),
+        adds=False,
+        past=bool(_PAST.search(" ".join(lower))) and not {*verbs} & known.CHANGING_VERBS,
+        indefinite=bool({"a", "an"} & {*lower[end : end + 1]}) and "have" in verbs,
+    )
+
+
+def _verb_span(words: list[str]) -> tuple[int, int]:
+    """Where the verbs are. Without any, "I" and "we" are followed by theirs."""
+    pronoun = bool(words) and words[0] in ("i", "we")
+    found = [
+        at
+        for at, word in enumerate(words)
+        if word in _VERBS and (at == 0 or words[at - 1] not in _DETERMINERS)
+    ]
+    if pronoun:
+        found = [1]
+    elif copulas := [at for at in found if words[at] in ("is", "are")]:
+        # "The release train is…": what comes before "is" is a noun, though it could be a verb.
+        found = copulas
+    start = end = found[0] if found else 0
+    inside = _VERBS | _NEGATIONS | known.CHANGE_WORDS | known.ADDING_WORDS | _BETWEEN_VERBS
+    while end < len(words) and (
+        (words[end] in inside and not (words[end] == "go" and end > start))
+        or (words[end] == "to" and words[end + 1 : end + 2] in (["use"], ["be"], ["like"]))
+    ):
+        end += 1
+    return start, end
+
+
+_BETWEEN_VERBS = frozenset({"always", "only", "really", "mostly", "usually", "still", "all"})
+
+
+def _opens_scope(words: list[str], end: int, at: int) -> bool:
+    has_value = any(word not in _SILENT for word in words[end:at])
+    return has_value and words[at] in known.PREPOSITIONS and words[at] != "of"
+
+
+def _words(written: list[str], opening: bool = False) -> tuple[Word, ...]:
+    lower = ["", *(word.lower() for word in written), ""]
+    words = []
+    for at, spelling in enumerate(written):
+        before, word, after = lower[at : at + 3]
+        unit = word in known.MEASURE_OF and before[:1].isdigit()
+        if word in _SILENT or word in _NEGATIONS or unit or word in (",", ";", ":"):
+            continue
+        term, kind = _typed(before, word, after)
+        named = spelling != word and not (opening and at == 0)
+        words.append(Word(term, kind, named, "" if after in _SILENT else stem(after)))
+    return tuple(words)
+
+
+def _typed(before: str, word: str, after: str) -> tuple[str, str]:
+    if re.fullmatch(r"(?:utc|gmt)[+-][\d:]+", word):
+        return word, "zone"
+    if re.fullmatch(r"[a-z]{2}-[a-z]+-\d|q[1-4]", word):
+        return word, "region" if "-" in word else "month"
+    number = _NUMBER.fullmatch(word)
+    if not number:
+        return (word, known.KIND_OF[word]) if word in known.KIND_OF else (stem(word), "")
+    digits, suffix = number[1].replace(",", ""), number[2]
+    unit = suffix if suffix in known.MEASURE_OF else after if after in known.MEASURE_OF else ""
+    measure = known.MEASURE_OF.get(unit, "")
+    if measure == "clock" or ":" in digits or (before == "at" and not unit and len(digits) < 3):
+        return f"{digits}{unit}", "#clock"
+    if not unit and before in ("in", "for", "since") and re.fullmatch(r"(?:19|20)\d\d", word):
+        return word, ""
+    if suffix == "k" and digits.isdigit():
+        digits, suffix = f"{digits}000", ""
+    return f"{digits}{stem(unit or suffix)}", f"#{measure}"
