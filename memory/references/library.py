@@ -3,14 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from pathlib import Path
 
+from memory import lexical
 from memory.errors import Unavailable
 from memory.items import Drop, Found, Item, Kind
 from memory.query import Query
 from memory.references.catalog import Catalog, Product
 from memory.references.passages import query_weights, source_of
-from memory.references.ranking import CANDIDATES, ranked
+from memory.references.ranking import CANDIDATES, floor, ranked
 from memory.references.records import EditionRecord, Stage
 from memory.vectors import VectorStore
 from memory.verdict import Edition
@@ -36,7 +38,7 @@ class Library:
     async def search(self, tenant: str, edition: Edition, query: Query) -> Found:
         """The relevant passages of exactly that edition, best first."""
         product = self.catalog.records(tenant).get(edition.product)
-        if not (record := product and product.find(edition.collection)):
+        if not product or not (record := product.find(edition.collection)):
             raise Unavailable(f"The docs of {edition.product} {edition.version} were pruned.")
         if record.encoder != self.encoder:
             raise Unavailable(
@@ -45,7 +47,8 @@ class Library:
             )
         weights = query_weights(query.terms)
         legs = await self.store.candidates(edition.collection, query.vector, weights, CANDIDATES)
-        leaders = ranked(*legs, len(weights), record.chunks)[:MAX_PASSAGES]
+        least = floor(record.chunks, _is_named(product.names, query))
+        leaders = ranked(*legs, len(weights), record.chunks, least)[:MAX_PASSAGES]
         if not leaders:
             return Found(dropped=(Drop(Kind.REFERENCE, edition.collection, "nothing relevant"),))
 
@@ -116,3 +119,12 @@ class Library:
                 found[point] = (payload["text"], source_of(payload))
                 self._passages[collection, point] = found[point]
         return [found[point] for point in points]
+
+
+def _is_named(names: tuple[str, ...], query: Query) -> bool:
+    return any(terms.issubset(query.terms) for terms in _terms_of(names))
+
+
+@lru_cache(maxsize=4096)
+def _terms_of(names: tuple[str, ...]) -> list[frozenset[str]]:
+    return [terms for name in names if (terms := frozenset(lexical.terms(name)))]

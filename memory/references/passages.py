@@ -12,6 +12,8 @@ from memory.vectors import Payload, Weights
 # A constant, not the collection's mean, so that a point can go into the next edition unchanged.
 _TYPICAL_TERMS = 60
 _MAX_QUERY_TERMS = 48
+_MAX_IDENTIFIERS = 16
+_MAX_EMPHASIS = 8.0
 
 
 def searched_text(payload: Payload) -> str:
@@ -34,11 +36,15 @@ def passage_weights(text: str) -> Weights:
 
 
 def query_weights(terms: Iterable[str]) -> Weights:
-    """Of a long paste, the first and last terms, which is where the question is."""
+    """Of a long paste, its identifiers, then the terms at its ends, where the question is."""
     distinct = list(dict.fromkeys(terms))
+    identifiers = [term for term in distinct if "_" in term.strip("_")][:_MAX_IDENTIFIERS]
     if len(distinct) > _MAX_QUERY_TERMS:
         distinct = distinct[: _MAX_QUERY_TERMS // 2] + distinct[-_MAX_QUERY_TERMS // 2 :]
-    return dict.fromkeys(map(_number, distinct), 1.0)
+    weights = dict.fromkeys(map(_number, distinct), 1.0)
+    # No identifier is in the docs by chance, so a long turn must not drown it.
+    emphasis = min(max(2.0, len(distinct) / 2 / max(len(identifiers), 1)), _MAX_EMPHASIS)
+    return weights | dict.fromkeys(map(_number, identifiers), emphasis)
 
 
 def _number(term: str) -> int:

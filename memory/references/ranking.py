@@ -1,5 +1,7 @@
 """From the two legs of a search to the passages that are relevant, best first."""
 
+import math
+
 import numpy as np
 
 from memory import fusion
@@ -7,26 +9,38 @@ from memory.vectors import Scored
 
 CANDIDATES = 32
 
-_DENSE_SHARE = 0.5
-_WORDS_WORTH = 0.5
-_ON_TOPIC = 0.40
-_RELATED = 0.25
+_DENSE_SHARE = 0.65
+# A passage's evidence is its cosine, plus this much if it has all the query's terms.
+_TERMS_WORTH = 0.5
+# Added to the query's length, so that one shared word does not make "can you help?" relevant.
+_DOUBT_TERMS = 2
+# The least evidence of any passage, once the best has shown that the turn is about these docs.
+_RELATED = 0.2
 
 
-def ranked(dense: Scored, lexical: Scored, terms: int, chunks: int) -> list[tuple[int, float]]:
-    """Point ids with a relevance from 0 to 1. `terms` counts the query's distinct terms."""
+def floor(chunks: int, named: bool) -> float:
+    """The evidence that the best passage needs. `named` says that the turn names the product.
+
+    The more chunks there are, the closer the best of them comes to any text by chance.
+    """
+    return _RELATED if named else max(0.3, 0.18 + 0.07 * math.log10(chunks))
+
+
+def ranked(
+    dense: Scored, lexical: Scored, terms: int, chunks: int, least: float
+) -> list[tuple[int, float]]:
+    """Point ids with a falling relevance from 1 to 0, or none if no evidence reaches `least`."""
     ids = sorted(_above_the_cut(dense) | _above_the_cut(lexical) or dict(dense))
-    if not ids:
-        return []
     cosines, words = _scores(dense, ids), _scores(lexical, ids)
-    # 1 for a passage that has every term of the query, if each is found nowhere else.
-    coverage = words / (max(terms, 1) * fusion.rarity(chunks, 1))
-    evidence = cosines + _WORDS_WORTH * coverage
-    if evidence.max() < _ON_TOPIC:
+    coverage = words / ((terms + _DOUBT_TERMS) * fusion.rarity(chunks, 1))
+    evidence: list[float] = (cosines + _TERMS_WORTH * coverage).tolist()
+    if max(evidence, default=0) < least:
         return []
     order = fusion.best(fusion.fuse(cosines, words, _DENSE_SHARE), len(ids))
-    strengths: list[float] = evidence.tolist()
-    return [(ids[n], min(strengths[n], 1.0)) for n in order if strengths[n] >= _RELATED]
+    related = [ids[position] for position in order if evidence[position] >= _RELATED]
+    # Fused scores order one search's passages, but say nothing that another's can be held against.
+    relevances = (min(strength, 1.0) for strength in sorted(evidence, reverse=True))
+    return list(zip(related, relevances, strict=False))
 
 
 def _cut(leg: Scored) -> float:
