@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
@@ -38,7 +39,7 @@ def _listed(value: object) -> object:
 Name = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
-    AfterValidator(lambda name: " ".join(redact(name).split())),
+    AfterValidator(lambda name: " ".join(normalize("NFC", redact(name)).split())),
 ]
 Text = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=2_000), AfterValidator(redact)

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Self
+from unicodedata import normalize
 
 import orjson
 
@@ -10,8 +11,8 @@ from memory.identity import Owner, digest
 
 
 def node_id(owner: Owner, name: str) -> str:
-    """Letter case and spacing do not make another node."""
-    return digest(owner.key, *name.casefold().split())[:16]
+    """Letter case, spacing and the encoding of accents do not make another node."""
+    return digest(owner.key, *normalize("NFC", name).casefold().split())[:16]
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,9 +33,8 @@ _NEWS = (TriggerKind.MAIL, TriggerKind.CHAT, TriggerKind.SYSTEM)
 
 @dataclass(frozen=True, slots=True)
 class Loading:
-    """`fired` is true for one caller. Apart from `tasks`, nothing is due for `due_seconds`."""
+    """Apart from `tasks`, nothing is due for `due_seconds`."""
 
-    fired: bool = False
     tasks: Sequence[asyncio.Task[Found]] = ()
     due_seconds: float = AGEING_SECONDS
 
@@ -85,7 +84,9 @@ class WorkingSets:
         """Load all that is missing or ageing. Returns the seconds until more will be."""
         around, epoch = await self.around(owner)
         await self._recall.warm(owner)
-        loads = [await self.load(around, epoch, o) for o in around.current(self._clock())]
+        # News first, so that a meeting loads again whatever the news invalidates.
+        current = sorted(around.current(self._clock()), key=lambda o: o.kind not in _NEWS)
+        loads = [await self.load(around, epoch, occasion) for occasion in current]
         due = min((load.due_seconds for load in loads), default=AGEING_SECONDS)
         if tasks := {task for load in loads for task in load.tasks}:
             await asyncio.wait(tasks)
@@ -117,9 +118,8 @@ class WorkingSets:
             for lookup in wanted:
                 await self._lookups.invalidate(owner, lookup)
         if firing.skipped and not insist:
-            return Loading(firing.first)
-        tasks, due_seconds = await self._start(owner, epoch, occasion.kind, wanted)
-        return Loading(firing.first, tasks, due_seconds)
+            return Loading()
+        return await self._start(owner, epoch, occasion.kind, wanted)
 
     async def describe(self, around: Surroundings, epoch: int, occasion: Occasion) -> list[Subject]:
         subjects = []
@@ -140,7 +140,7 @@ class WorkingSets:
 
     async def _start(
         self, owner: Owner, epoch: int, kind: TriggerKind, wanted: Sequence[Lookup]
-    ) -> tuple[list[asyncio.Task[Found]], float]:
+    ) -> Loading:
         flights = [self._lookups.in_flight(owner, lookup) for lookup in wanted]
         tasks = [flight.task for flight in flights if flight]
         missing, due = [], float(AGEING_SECONDS)
@@ -151,9 +151,9 @@ class WorkingSets:
             elif not flight:
                 missing.append(lookup)
         if not missing:
-            return tasks, due
+            return Loading(tasks, due)
         if self._lookups.crowded:
-            return tasks, RETRY_SECONDS
+            return Loading(tasks, RETRY_SECONDS)
 
         subjects = list(dict.fromkeys(lookup.subject for lookup in missing))
         quota = digest("activations", owner.key, kind)
@@ -162,7 +162,7 @@ class WorkingSets:
         started = [self._lookups.start(owner, epoch, m) for m in missing if m.subject in allowed]
         if started:
             self._background.spawn("refunding look-ups", self._refund(quota, started, len(allowed)))
-        return tasks + started, due if allowed == subjects else min(due, RETRY_SECONDS)
+        return Loading(tasks + started, due if allowed == subjects else min(due, RETRY_SECONDS))
 
     async def _refund(self, quota: str, tasks: Sequence[asyncio.Task[Found]], amount: int) -> None:
         """Retries against a source that is down must leave some quota for when it is back."""
@@ -181,6 +181,6 @@ class WorkingSets:
         }
         for occasion in around.current(inquiry.now) if used else ():
             mine = sorted(used.intersection(node.id for node in around.predicted(occasion)))
-            key = digest(occasion.id, str(occasion.starts_at), *mine)
+            key = digest(occasion.id, f"{occasion.starts_at} {inquiry.revision.epoch}", *mine)
             if mine and not self._counted.get(key):
                 self._counted[key] = await self._records.count_use(owner, occasion, mine)

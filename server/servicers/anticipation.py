@@ -100,14 +100,15 @@ class ActivationServicer:
         )
         if not around.select(occasion):
             return api.ActivateResponse()
-        occasion = await self._occasions.add_event(owner, epoch, occasion)
+        earlier = await self._occasions.add_event(owner, epoch, occasion)
+        occasion = earlier or occasion
         around, _ = await sets.around(owner)
         loading = await sets.load(around, epoch, occasion, insist=request.wait)
         if request.wait and loading.tasks:
             await asyncio.wait(loading.tasks)
         subjects = self._subjects(await sets.describe(around, epoch, occasion))
         return api.ActivateResponse(
-            fired=loading.fired, occasion=_occasion(occasion), subjects=subjects
+            fired=not earlier, occasion=_occasion(occasion), subjects=subjects
         )
 
     @rpc("Triggers", Role.ADMIN)

@@ -97,6 +97,12 @@ async def test_an_import_is_repeatable_and_prunes_only_when_asked(filled):
     assert [(node.name, node.beliefs) for node in await nodes(filled)] == [("2027", ["no"])]
 
 
+async def test_a_name_is_one_node_however_its_accents_are_encoded(api):
+    for name in ("Zo\u00eb", "zoe\u0308"):
+        await api.ContextGraph.PutNodes(user_id="ann", nodes=[{"name": name}])
+    assert [node.name for node in await nodes(api)] == ["zo\u00eb"]
+
+
 async def test_a_bad_file_names_its_fault_and_changes_nothing(filled):
     before = await nodes(filled)
     for content, reason, saying in [

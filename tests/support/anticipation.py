@@ -1,9 +1,15 @@
 """A small graph, calendars and sources for the tests and the benchmark of loading ahead."""
 
+import asyncio
+import socket
+import subprocess
+import sys
+from contextlib import asynccontextmanager
 from datetime import timedelta
+from types import SimpleNamespace
 
 from memory_steward.v1.anticipation_pb2 import FRESHNESS_FRESH
-from tests.support.servers import eventually
+from tests.support.servers import ROOT, eventually
 
 RECALL = "What did we decide about the database migration last week?"
 BEFORE_THE_CALL = "What should I know before this call?"
@@ -109,3 +115,20 @@ async def loaded(api, user_id="ann"):
         return {result.freshness for result in results(activation)} == {FRESHNESS_FRESH}
 
     return await activation_when(api, fresh, user_id)
+
+
+@asynccontextmanager
+async def reranked(data_dir, serve):
+    """Yields an `Api` from `serve`, with the example source running beside it."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    source = settings_of(SimpleNamespace(address=address), name="reranker")
+    async with serve(data_dir, sources=[source]) as api:
+        command = [sys.executable, ROOT / "examples/cross_encoder_source.py", "--listen", address]
+        with subprocess.Popen([*command, "--steward", api.address], stdout=subprocess.PIPE) as run:
+            try:
+                assert b"listening" in await asyncio.to_thread(run.stdout.readline)
+                yield api
+            finally:
+                run.terminate()

@@ -146,12 +146,15 @@ class OccasionRecords:
         self._database = database
         self._revisions = revisions
 
-    async def add_event(self, owner: Owner, epoch: int, event: Occasion) -> Occasion:
-        """Returns the event as it is stored: the earlier one, if its id is still current."""
+    async def add_event(self, owner: Owner, epoch: int, event: Occasion) -> Occasion | None:
+        """If an event of that id is still current, it stays, and is returned."""
+        same = (_this(owner, event), occasions.c.ends_at > event.starts_at)
 
-        def work(connection: Connection, _: Revision) -> Occasion:
+        def work(connection: Connection, _: Revision) -> Occasion | None:
+            if earlier := read_occasions(connection, owner, *same):
+                return earlier[0]
             store_occasions(connection, owner, "", [event], whole=False)
-            return next(iter(read_occasions(connection, owner, _this(owner, event))), event)
+            return None
 
         return await self._revisions.write(owner, work, epoch=epoch)
 
