@@ -31,7 +31,7 @@ _POLAR = _set(
     late earlier later high low higher lower highest lowest big small bigger smaller larger largest
     smallest fast slow faster slower good bad better worse best worst true false yes always only
     all any some left right ascending descending sync async public private pros cons like love hate
-    dislike must should may can could would and or but except if unless until since with
+    dislike must should may would and or but except if unless until since with
     zero one two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty
     hundred thousand million billion second third half double twice"""
 )
@@ -62,6 +62,7 @@ _OPENS_A_REQUEST = (
 )
 # Stop words that change what a search should find.
 _DIRECTIONS = _set("on from to into all any some and or but my our your his her their he she they")
+_CONTRACTIONS = {f"{word}s": word for word in ("what", "how", "where", "who", "when")} | {"im": "i"}
 _NEGATING_PREFIXES = ("un", "non", "dis", "anti")
 _TENSES = {
     **dict.fromkeys(_set("was were did had been wasnt werent didnt hadnt ago used"), "past"),
@@ -71,6 +72,7 @@ _TENSES = {
 
 # Operators and brackets change what code means; the marks that end a sentence do not.
 _CODE_SIGN = re.compile(r"!=|[=<>+*/\\|&^%$#@~{}\[\]`€£¥]|(?<!\w)-(?=[\w-])|\(\)")
+_COURTESY = re.compile(r"^(?:can|could|would) you\b", re.IGNORECASE)
 _CLAUSE = re.compile(r"[^.,:;!?\n]+")
 
 _ASSENT = _set(
@@ -113,7 +115,7 @@ def cache_signature(text: str) -> str:
     form = str(_is_bare_question(text))
     if len(text) > _SURELY_SEEN:
         return digest(form, wording_signature(text))
-    words = _words(text)
+    words = [_CONTRACTIONS.get(word, word) for word in _words(_COURTESY.sub("", text))]
     telling = ("not" if word in _NEGATIONS else word for word in words if _tells(word))
     return digest(form, _opening(words), " ".join(telling), *_CODE_SIGN.findall(text))
 
@@ -146,7 +148,7 @@ def prefetch_signature(text: str) -> str:
     words = _words(text)
     content = [term for term in lexical.terms(text) if term not in _POLITE]
     tenses = {_TENSES.get(word, "past" if word.endswith("ed") else "") for word in words}
-    asked = ("what" if word == "whats" else word for word in words if word in _QUESTIONS)
+    asked = (_CONTRACTIONS.get(word, word) for word in words if word in _QUESTIONS)
     telling = (
         "not" if word in _NEGATIONS else word
         for word in words

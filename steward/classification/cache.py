@@ -26,7 +26,7 @@ COLLECTION = "semantic_cache"
 
 _MAX_HUNCH_GAP = 0.25
 _CANDIDATES = 8
-_SWEEP_SECONDS = 600
+_SWEEP_SECONDS = 3600
 _FORGET_SECONDS = 5
 # A full cache is cut to this share of its limit, so that it is not swept on every write.
 _KEPT_WHEN_FULL = 0.9

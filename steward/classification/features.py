@@ -4,9 +4,12 @@ import re
 from itertools import pairwise
 
 from memory.query import head_and_tail
+from steward.classification.cues import cues
 
 _SCANNED_CHARACTERS = 400
 _OPENING_TOKENS = 6
+# A family's feature is common, so rarity gives it little weight. Copies make up for that.
+_CUE_COPIES = 3
 # Latin and Cyrillic letters make words. Any other character stands alone.
 _TOKEN = re.compile(r"[a-zß-ɏа-яё]+|\d+|[^\s'’]|\n")
 _ENDS_A_SENTENCE = frozenset(".?!:\n")
@@ -36,8 +39,9 @@ _CLASSES = {
 
 
 def turn_features(text: str) -> list[str]:
-    """Words and pairs of words, how each sentence opens, and the same again by word class."""
-    tokens = _TOKEN.findall(head_and_tail(text.strip(), _SCANNED_CHARACTERS).lower())
+    """Words and their pairs, how each sentence opens, and the same by word class and family."""
+    scanned = head_and_tail(text.strip(), _SCANNED_CHARACTERS)
+    tokens = _TOKEN.findall(scanned.lower()) or ["$"]
     classes = list(map(_word_class, tokens[: 2 * _OPENING_TOKENS]))
     features = [f"length {len(text).bit_length()}", *tokens]
     features += map(" ".join, pairwise(["^", *tokens, "$"]))
@@ -46,6 +50,16 @@ def turn_features(text: str) -> list[str]:
     for count in (1, 2, 3):
         features += (f"first {' '.join(tokens[:count])}", f"form {' '.join(classes[:count])}")
 
+    found = cues(scanned, tokens) or ["none"]
+    features.append(f"cues {' '.join(found)}")
+    for cue in found:
+        features += (f"cue {cue} #{copy}" for copy in range(_CUE_COPIES))
+        features += (f"cue {cue} {tokens[0]}", f"cue {cue} as {classes[0]}")
+    return features + _openings(tokens)
+
+
+def _openings(tokens: list[str]) -> list[str]:
+    features: list[str] = []
     opening = True
     for token, following in pairwise([*tokens, "$"]):
         if token in _ENDS_A_SENTENCE:

@@ -64,7 +64,7 @@ async def asked(api, times):
     [
         (QUESTION, QUESTION.upper()),
         (QUESTION, "how do i configure connection pooling in the client"),
-        (QUESTION, "How do I configure the connection pooling in the client?"),
+        (QUESTION, "How can I configure the connection pooling in the client?"),
         ("what's a monad?", "Whats a monad!!"),
         ("In Go, why is my map nil?", "in go why is my map nil"),
         (PASTE + "Why is it slow?", PASTE.lower() + "why is it slow"),
