@@ -1,22 +1,20 @@
 """Trains all of the Steward's heads for one encoder."""
 
-import codecs
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from memory.encoding import Encoder
-from memory.errors import EncoderMismatch
+from memory.errors import EncoderMismatch, InputTooLarge
 from steward.classification import training as turns
 from steward.classification.local import INTENT_HEAD, LocalModel
-from steward.heads import SHIPPED_MODELS, head_file, models_folder, read_examples
+from steward.heads import MAX_EXAMPLES_BYTES, SHIPPED_MODELS, head_file, models_folder, read_examples
 
 logger = logging.getLogger(__name__)
 
-
-def own_examples(data_dir: Path, kind: str) -> Path:
-    """A copy of the examples last given, so that a later training does not lose them."""
-    return models_folder(data_dir) / f"{kind}.jsonl"
+_TRAINERS = {"turns": turns.train}
 
 
 def train_heads(
@@ -29,24 +27,27 @@ def train_heads(
 
     Where no files are given, the user's earlier examples are used again.
     """
+    # A bad line is reported at once, before anything is replaced.
+    given = {
+        "turns": _merged(turn_files, turns.TurnExample),
+    }
+    folder = models_folder(data_dir)
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # A bad line is reported at once, before any head is replaced.
-    read_examples(turn_files, turns.TurnExample)
+    folder.mkdir(exist_ok=True)
     report = []
-    for kind, train, files in (("turns", turns.train, turn_files),):
-        kept = own_examples(data_dir, kind)
-        earlier = [kept] if kept.exists() else []
-        report.append(train(encoder, files or earlier, models_folder(data_dir)))
-        if files:
-            contents = [file.read_bytes().removeprefix(codecs.BOM_UTF8) for file in files]
+    for kind, train in _TRAINERS.items():
+        # The copy lets a later training, for another encoder, keep what the user taught.
+        kept = folder / f"{kind}.jsonl"
+        if (content := given[kind]) is not None:
             draft = kept.with_suffix(".draft")
-            draft.write_bytes(b"\n".join(contents))
+            draft.write_bytes(content)
             draft.replace(kept)
+        report.append(train(encoder, [kept] if kept.exists() else [], folder))
     return report
 
 
 def train_shipped_heads(encoder: Encoder) -> list[str]:
-    return [train(encoder, (), SHIPPED_MODELS) for train in (turns.train,)]
+    return [train(encoder, (), SHIPPED_MODELS) for train in _TRAINERS.values()]
 
 
 def open_local_model(encoder: Encoder, data_dir: Path) -> LocalModel:
@@ -60,3 +61,10 @@ def open_local_model(encoder: Encoder, data_dir: Path) -> LocalModel:
     logger.warning("Training the heads for %s. This is done once, in minutes.", encoder.identity)
     train_heads(encoder, data_dir)
     return LocalModel(data_dir, encoder)
+
+
+def _merged(files: Sequence[Path], shape: type[BaseModel]) -> bytes | None:
+    lines = [f"{example.model_dump_json()}\n" for example in read_examples(files, shape)]
+    if len(content := "".join(lines).encode()) > MAX_EXAMPLES_BYTES:
+        raise InputTooLarge(f"Together the examples are over {MAX_EXAMPLES_BYTES:,} bytes.")
+    return content if files else None

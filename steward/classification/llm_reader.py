@@ -36,7 +36,7 @@ _REDACTED_CHARACTERS = 4 * EXCERPT_CHARACTERS
 
 
 class Labels(BaseModel):
-    """A mode and an intent, in any letter case."""
+    """A mode and an intent, as people type them: `Formal spec` is `formal_spec`."""
 
     mode: Mode
     intent: Intent
@@ -44,7 +44,11 @@ class Labels(BaseModel):
     @field_validator("mode", "intent", mode="before")
     @classmethod
     def _any_case(cls, label: object) -> object:
-        return label.lower() if isinstance(label, str) else label
+        return (
+            label.strip().lower().replace(" ", "_").replace("-", "_")
+            if isinstance(label, str)
+            else label
+        )
 
 
 class _Answer(Labels):
