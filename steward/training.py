@@ -7,10 +7,16 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from memory.encoding import Encoder
-from memory.errors import EncoderMismatch, InputTooLarge
+from memory.errors import EncoderMismatch, InputTooLarge, InvalidFile
 from steward.classification import training as turns
 from steward.classification.local import INTENT_HEAD, LocalModel
-from steward.heads import MAX_EXAMPLES_BYTES, SHIPPED_MODELS, head_file, models_folder, read_examples
+from steward.heads import (
+    MAX_EXAMPLES_BYTES,
+    SHIPPED_MODELS,
+    head_file,
+    models_folder,
+    read_examples,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +70,11 @@ def open_local_model(encoder: Encoder, data_dir: Path) -> LocalModel:
 
 
 def _merged(files: Sequence[Path], shape: type[BaseModel]) -> bytes | None:
+    if not files:
+        return None
     lines = [f"{example.model_dump_json()}\n" for example in read_examples(files, shape)]
     if len(content := "".join(lines).encode()) > MAX_EXAMPLES_BYTES:
         raise InputTooLarge(f"Together the examples are over {MAX_EXAMPLES_BYTES:,} bytes.")
-    return content if files else None
+    if not content:
+        raise InvalidFile(f"There are no examples in {', '.join(map(str, files))}.")
+    return content

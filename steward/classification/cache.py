@@ -77,13 +77,16 @@ class SemanticCache:
         """Never fails. With no key, the cache is out of use."""
         if not self._working:
             return None, None
+        key = None
         try:
             async with asyncio.timeout(self._settings.lookup_seconds):
                 key = self._key(owner, (await self._revision_of(owner)).epoch, query, hunch)
                 return key, await self._match(key)
         except (StewardError, TimeoutError) as error:
-            self._working = False
-            logger.warning("The semantic cache is paused. %s", str(error) or "It was too slow.")
+            # Without a key it was the records that failed, and the collection is as good as ever.
+            if key:
+                self._working = False
+            logger.warning("Going without the semantic cache. %s", str(error) or "It was too slow.")
             return None, None
 
     async def store(self, key: Key, reading: Reading) -> None:

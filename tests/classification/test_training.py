@@ -74,6 +74,12 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, content):
     assert read_examples([path], TurnExample) == [TurnExample.model_validate_json(LINE)]
 
 
+def test_an_empty_file_does_not_wipe_the_kept_examples(tmp_path, encoder):
+    (path := tmp_path / "ours.jsonl").touch()
+    with pytest.raises(InvalidFile, match="no examples"):
+        train_heads(encoder, tmp_path, [path])
+
+
 def test_a_file_over_the_limit_is_refused(tmp_path):
     (path := tmp_path / "ours.jsonl").write_bytes(bytes(MAX_EXAMPLES_BYTES + 1))
     with pytest.raises(InputTooLarge):
