@@ -9,9 +9,9 @@ reranks 100 recorded turns.
 Look-alikes. A simulated LLM calls every turn a recall, so all qualify. One of a pair is prefetched
 and the other assembled, both ways round.
 
-Files. Each calendar is registered at weekly steps of the clock from the day before its first
-event, and must give occasions within four. Each message is delivered to a Maildir of a user whose graph has
-its sender, and must activate that person. Times and texts are not compared here.
+Files. Each calendar is registered at weekly steps of the clock from the day before its first event,
+and must give occasions within four. Each message is delivered to a Maildir of a user whose graph
+has its sender, and must activate that person. Times and texts are not compared here.
 
 Scale. 1,000 users each have a graph, and a calendar with a meeting about to start and a daily
 series. Turns arrive at 50 a second: with activation off, and then while the worker, at its default

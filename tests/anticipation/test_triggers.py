@@ -20,6 +20,7 @@ from tests.support.anticipation import (
     put_trigger,
 )
 from tests.support.api import Api, refused
+from tests.support.imap import imap_server
 from tests.support.memory import fact_texts, files_with
 from tests.support.servers import cli
 from tests.support.web import web_server
@@ -153,6 +154,24 @@ async def test_new_mail_loads_its_known_sender_and_only_selects(api, tmp_path, c
     assert about("Dana Whitfield")[0] in context(reply)
     assert not (files_with(tmp_path / "data", "zebras") or await fact_texts(api))
     assert len(list((tmp_path / "inbox/new").iterdir())) == 4
+
+
+async def test_imap_mail_activates_and_its_password_is_neither_stored_nor_shown(
+    api, tmp_path, clock
+):
+    (password := tmp_path / "password").write_text("wrong")
+    with imap_server() as mail:
+        account = {"location": mail.url, "password_file": str(password)}
+        with refused("NOT_POSSIBLE", "refused the user name or password"):
+            await put_trigger(api, "mail", **account)
+        password.write_bytes(b"\xef\xbb\xbfsecret\r\n")
+        await put_trigger(api, "mail", **account)
+        mail.messages.append(b"From: dana@example.com\r\n\r\nHello")
+        clock.advance(minutes=1)
+        activation = await loaded(api)
+    assert activation.working_set[0].subjects[0].name == "Dana Whitfield"
+    assert "secret" not in str(activation)
+    assert not files_with(tmp_path / "data", "secret")
 
 
 async def test_a_bad_trigger_is_refused_by_its_cause_and_not_stored(api, tmp_path):
