@@ -238,8 +238,11 @@ def _newest_first(candidates: Sequence[_Candidate]) -> list[_Candidate]:
 
 def _without(turn: Turn, wordings: Sequence[str]) -> Turn:
     """The rest of what the user said, if any. The answer goes too, as it builds on the fact."""
-    rest, cuts = quoting(wordings).subn(GAP, turn.input)
-    return replace(turn, input=rest if cuts and len(lexical.terms(rest)) > 1 else "", output="")
+    rest = turn.input
+    for wording in wordings:
+        rest, cuts = quoting([wording]).subn(GAP, rest)
+        rest = rest if cuts else ""
+    return replace(turn, input=rest if len(lexical.terms(rest)) > 1 else "", output="")
 
 
 def _turn_item(turn: Turn, ranked: Ranked, ranking: Ranking, outdated: bool) -> Item:

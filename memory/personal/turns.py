@@ -1,7 +1,7 @@
 """A past turn, and how it is shown."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -74,12 +74,11 @@ def turn_vector(vectors: Sequence[Vector]) -> Vector:
     return vectors[0] if len(vectors) == 1 else vectors[0] + _ANSWER_WEIGHT * vectors[1]
 
 
-def quoting(wordings: Sequence[str]) -> re.Pattern[str]:
-    """Finds any of these wordings as whole words, in any letter case."""
-    cores = sorted(
-        {text.strip().rstrip(".!。") or text for text in wordings}, key=len, reverse=True
-    )
-    return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(map(re.escape, cores))})(?![a-z0-9])", re.I)
+def quoting(wordings: Collection[str]) -> re.Pattern[str]:
+    """Finds any of these wordings as whole words, whatever their letter case and spacing."""
+    cores = {r"\s+".join(map(re.escape, text.strip().rstrip(".!。").split())) for text in wordings}
+    longest_first = sorted(cores - {""}, key=lambda core: (-len(core), core)) or ["(?!)"]
+    return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(longest_first)})(?![a-z0-9])", re.IGNORECASE)
 
 
 def _place(text: str, lower: str, term: str) -> int:

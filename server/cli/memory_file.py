@@ -67,7 +67,7 @@ def _records(line: str) -> Iterator[MemoryRecord]:
         cause = getattr(error, "msg", "too deep or too long a value")
         raise InvalidInput(f"it is not one JSON object on one line ({cause}).") from error
     if "turn" in row or "fact" in row:
-        yield ParseDict(row, MemoryRecord())
+        yield ParseDict({name: _dated(fields) for name, fields in row.items()}, MemoryRecord())
     elif "messages" in row:
         yield from (MemoryRecord(turn=turn) for turn in _conversation(row))
     elif unknown := sorted(row.keys() - set(_TURN_FIELDS)):
@@ -78,6 +78,15 @@ def _records(line: str) -> Iterator[MemoryRecord]:
     else:
         texts: dict[str, Any] = {name: _text(row.get(name), name) for name in _TURN_FIELDS[:-1]}
         yield MemoryRecord(turn=PastTurn(**texts, occurred_at=_moment(row.get("occurred_at"))))
+
+
+def _dated(fields: Any) -> Any:
+    """Protobuf's JSON takes one spelling of a time. Those that people type become that one."""
+    if isinstance(fields, dict):
+        for name in ("occurred_at", "stated_at"):
+            if moment := _moment(fields.get(name)):
+                fields[name] = moment.ToJsonString()
+    return fields
 
 
 def _conversation(row: dict[str, Any]) -> list[PastTurn]:
@@ -152,6 +161,6 @@ def _moment(value: object) -> Timestamp | None:
         return stamp
     except (ValueError, OverflowError, OSError) as error:
         raise InvalidInput(
-            f"occurred_at is {str(value)[:40]!r}: write it as 2026-05-03, as "
+            f"the time is {str(value)[:40]!r}: write it as 2026-05-03, as "
             "2026-05-03T14:00:00Z, or in seconds since 1970."
         ) from error

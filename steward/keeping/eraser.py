@@ -83,16 +83,17 @@ class Eraser:
 
         def delete(own: OwnRecords) -> tuple[Erased, Erasure]:
             ledger = Ledger(own.facts.all())
-            if not (erased := ledger.erase([fact_id])):
+            if not (erased := ledger.erase(fact_id)):
                 raise no_such_fact()
             statements = [statement for fact in erased for statement in fact.statements]
             sources = {statement.origin for statement in statements}
-            wordings = {s.text for s in statements if len(s.text.encode()) >= _MIN_QUOTE_BYTES}
-            quote = quoting(list(wordings))
+            quote = quoting(
+                [s.text for s in statements if len(s.text.encode()) >= _MIN_QUOTE_BYTES]
+            )
             turns: dict[str, Origin] = {
                 turn.id: turn.origin
                 for turn in own.turns.scan()
-                if turn.origin in sources or (wordings and any(map(quote.search, turn.texts)))
+                if turn.origin in sources or any(map(quote.search, turn.texts))
             }
             own.turns.delete(list(turns))
             own.facts.save(ledger.changed)

@@ -1,7 +1,8 @@
 """The rules by which facts come, are replaced and go. A ledger is a draft: it writes nothing."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime
 
 from memory.encoding import Encoder
 from memory.errors import InputTooLarge
@@ -73,15 +74,28 @@ class Ledger:
                 self.put(replace(fact, statements=kept))
         self._relink(successors)
 
-    def erase(self, ids: Collection[str]) -> list[Fact]:
-        """Delete these facts and all their earlier versions, and return them."""
+    def erase(self, id: str) -> list[Fact]:
+        """Delete a fact, its earlier versions and the facts that carry their words; return them.
+
+        "It runs on port 5432" is stored with the sentence before it, which says what "it" is.
+        """
         earlier: dict[str, list[Fact]] = {}
+        said_together: dict[datetime, list[tuple[Fact, str]]] = {}
         for fact in self:
             earlier.setdefault(fact.replaced_by, []).append(fact)
-        erased = [named for id in ids if (named := self.get(id))]
-        for fact in erased:
-            self.changed[fact.id] = None
-            erased += earlier.pop(fact.id, ())
+            for said in fact.statements:
+                said_together.setdefault(said.said_at, []).append((fact, said.text))
+
+        erased, doomed = [], [id]
+        while doomed:
+            if gone := self.get(doomed.pop()):
+                self.changed[gone.id] = None
+                erased.append(gone)
+                doomed += [version.id for version in earlier.get(gone.id, ())]
+                for said in gone.statements:
+                    opening = f"{said.text.rstrip('.!')}. "
+                    together = said_together[said.said_at]
+                    doomed += [other.id for other, text in together if text.startswith(opening)]
         return erased
 
     def _relink(self, successors: Mapping[str, str]) -> None:

@@ -66,6 +66,14 @@ async def test_a_fact_takes_its_versions_its_turns_and_its_quotes_but_no_other_f
     assert [turn.turn_id for turn in session.recent_turns] == await turn_ids(either) == ["other"]
 
 
+async def test_a_fact_that_carries_the_forgotten_words_as_context_goes_too(api, tmp_path):
+    await record(api, f"{DOG} He is allergic to chicken. {OLD}")
+    [fact] = [fact for fact in await facts(api) if fact.text == DOG]
+    await api.Memory.Forget(user_id="ann", fact_id=fact.id)
+    assert OLD in await fact_texts(api)
+    assert files_with(tmp_path, "Quixotebiscuit") == []
+
+
 async def test_a_forgotten_conversation_is_as_if_it_never_was(either, tmp_path):
     await record(either, OLD, "kept", "s1")
     await record(either, NEW, "t", "s2")

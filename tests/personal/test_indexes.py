@@ -98,7 +98,7 @@ def test_withdrawing_versions_leaves_the_latest_other_one_current(encoder, versi
 def test_erasing_ends_on_facts_that_replace_each_other():
     first = Fact("a", "fact", False, (Statement("x", NOW),), features(TEXTS[0]), "b")
     ledger = Ledger({"a": first, "b": replace(first, id="b", replaced_by="a")})
-    ledger.erase(["a"])
+    ledger.erase("a")
     assert list(ledger) == []
 
 
