@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from memory.encoding import Encoder
 from memory.errors import EncoderMismatch, InputTooLarge, InvalidFile
+from steward.admission import training as facts
 from steward.classification import training as turns
 from steward.classification.local import INTENT_HEAD, LocalModel
 from steward.heads import (
@@ -20,7 +21,7 @@ from steward.heads import (
 
 logger = logging.getLogger(__name__)
 
-_TRAINERS = {"turns": turns.train}
+_TRAINERS = {"facts": facts.train, "turns": turns.train}
 
 
 def train_heads(
@@ -35,6 +36,7 @@ def train_heads(
     """
     # A bad line is reported at once, before anything is replaced.
     given = {
+        "facts": _merged(fact_files, facts.FactExample),
         "turns": _merged(turn_files, turns.TurnExample),
     }
     folder = models_folder(data_dir)

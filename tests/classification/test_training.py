@@ -48,7 +48,9 @@ def test_another_encoder_is_trained_for_at_first_start_with_the_kept_examples(tm
     models_folder(tmp_path).mkdir()
     own_turns(tmp_path).rename(models_folder(tmp_path) / "turns.jsonl")
     open_local_model(OtherEncoder(), tmp_path)
-    assert load_head("mode", tmp_path, OtherEncoder()).encoder == "hashed-words"
+    for name in ("mode", "intent", "facts"):
+        assert load_head(name, tmp_path, OtherEncoder()).encoder == "hashed-words"
+    assert "4 of them yours" in train_heads(OtherEncoder(), tmp_path)[-1]
     with pytest.raises(EncoderMismatch, match="memory-steward train"):
         open_local_model(encoder, tmp_path)
 
