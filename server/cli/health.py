@@ -18,7 +18,8 @@ def define(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     with connected(args) as channel:
-        reply = HealthStub(channel).Check(HealthCheckRequest(), timeout=DEADLINE_SECONDS)
+        check = HealthStub(channel).Check  # type: ignore[attr-defined]
+        reply = check(HealthCheckRequest(), timeout=DEADLINE_SECONDS)
     if reply.status != HealthCheckResponse.SERVING:
         raise Unavailable("the server is up but not serving. Its log has the cause.")
     print("serving")
