@@ -15,7 +15,7 @@ from server.wiring.classification import open_classifier
 from server.wiring.core import Core, check_encoder, open_core
 from server.wiring.dialogue import open_dialogue
 from server.wiring.knowledge import open_knowledge
-from server.wiring.operations import open_keyring, open_reception, open_recorder
+from server.wiring.operations import open_keyring, open_reception, open_recorder, watch
 from server.wiring.personal import open_personal, serve_search
 from server.wiring.vectors import open_vectors
 
@@ -49,6 +49,7 @@ async def running(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             seconds = settings.router.store_deadline_seconds
             memories = Memories(library, recall, ahead.graph, ahead.outside, seconds)
             serve_assembly(core, steward, memories, dialogues, open_recorder(core))
+            watch(core, recall.queue_depth, ahead.prefetches)
             await recall.start_erasing()
 
             async with listening(core, open_reception(core, keyring, hot)) as address:

@@ -1,5 +1,6 @@
 """Outside sources, called over gRPC."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -59,6 +60,12 @@ class GrpcSource:
             for item in reply.items[:limit]
             if item.text
         ]
+
+    async def connect(self, seconds: float) -> None:
+        try:
+            await asyncio.wait_for(self._channel.channel_ready(), seconds)
+        except TimeoutError as error:
+            raise Unavailable(f"Cannot connect to {self._settings.address}.") from error
 
     async def close(self) -> None:
         await self._channel.close()

@@ -24,7 +24,7 @@ COMMANDS = {
     "health": "exit with 0 if the server is serving",
     "keys": "create, list and revoke API keys",
     "doctor": "check the settings, the stores and the model",
-    "backup": "copy the embedded store of a running server",
+    "backup": "copy the embedded store, also while its server runs",
     "restore": "put a backup into a data folder",
     "reindex": "make the stored vectors again after a change of encoder",
     "train": "train the Steward's local models, with your own examples too",

@@ -16,12 +16,14 @@ from memory.backends.sql.properties import establish
 from memory.backends.sql.revisions import Revisions
 from memory.background import Background
 from memory.clock import Clock
-from memory.encoding import EncoderPool
+from memory.encoding import Encoder, EncoderPool
 from memory.erasure import Holder
 from memory.errors import DataDirInUse, EncoderMismatch, NotPossible
 from server.settings import Settings
 
 RECORDS_FILE = "records.sqlite"
+LOCK_FILE = "lock"
+ENCODER_PROPERTY = "encoder"
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Core:
 def lock_data_dir(folder: Path, stack: AsyncExitStack) -> None:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        stack.enter_context(FileLock(folder / "lock", timeout=0))
+        stack.enter_context(FileLock(folder / LOCK_FILE, timeout=0))
     except Timeout as error:
         raise DataDirInUse(
             f"Another Memory Steward is using {folder}. Stop it, or give this one its own "
@@ -62,14 +64,16 @@ def lock_data_dir(folder: Path, stack: AsyncExitStack) -> None:
         ) from error
 
 
+def records_at(settings: Settings) -> str:
+    url = settings.database_url
+    return url.get_secret_value() if url else sqlite_url(settings.data_dir / RECORDS_FILE)
+
+
 async def open_records(settings: Settings, stack: AsyncExitStack) -> Database:
     """Takes no lock on the data folder, so commands can use it beside a running server."""
-    url = settings.database_url
-    if not url:
+    if not settings.database_url:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    database = Database(
-        url.get_secret_value() if url else sqlite_url(settings.data_dir / RECORDS_FILE)
-    )
+    database = Database(records_at(settings))
     stack.callback(database.close)
     await migrate(database)
     return database
@@ -91,8 +95,14 @@ async def open_core(settings: Settings, clock: Clock, stack: AsyncExitStack) -> 
 
 
 async def check_encoder(core: Core) -> None:
-    configured = core.encoders.encoder.identity
-    if (stored := await establish(core.database, "encoder", configured)) != configured:
+    encoder = core.encoders.encoder
+    refuse_other_encoder(
+        await establish(core.database, ENCODER_PROPERTY, encoder.identity), encoder
+    )
+
+
+def refuse_other_encoder(stored: str, encoder: Encoder) -> None:
+    if stored != (configured := encoder.identity):
         raise EncoderMismatch(
             f"The stored vectors were made by {stored}, but the encoder is now {configured}. "
             "Change the setting back, or run `memory-steward reindex` with the new settings."

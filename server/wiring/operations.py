@@ -1,9 +1,10 @@
 """Telemetry, diagnostics, and the checks that every call passes."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 
-from memory.backends.sql.keys import KeyRows
+from memory.backends.sql.keys import KeyRecord, KeyRows
 from memory.backends.sql.traces import TraceRows
 from memory.errors import NotPossible
 from memory.hot import HotStore
@@ -13,11 +14,13 @@ from server.security.keys import Keyring
 from server.security.transport import is_loopback
 from server.security.turnstile import Turnstile
 from server.servicers.diagnostics import DiagnosticsServicer
+from server.settings import Settings
 from server.telemetry.recorder import Recorder
 from server.wiring.core import Core
 
 _FLUSH_SECONDS = 1
 _SWEEP_SECONDS = 60
+_COUNT_SECONDS = 5
 # How long a revoked key can go on working.
 _KEY_SECONDS = 1
 
@@ -39,20 +42,31 @@ def open_recorder(core: Core) -> Recorder:
     return recorder
 
 
+def watch(
+    core: Core, admission_depth: Callable[[], Awaitable[int]], prefetches: Mapping[str, int]
+) -> None:
+    """Give the metrics what other areas count."""
+    for event in ("started", "used", "refused"):
+        core.events[f"prefetch_{event}"] = partial(prefetches.get, event, 0)
+
+    async def count_waiting() -> None:
+        waiting = await admission_depth()
+        core.queues["admission"] = lambda: waiting
+
+    if core.settings.telemetry.metrics_listen:
+        core.background.every("counting the admission queue", _COUNT_SECONDS, count_waiting)
+
+
 async def open_keyring(core: Core) -> Keyring:
     keyring = Keyring(KeyRows(core.database))
-    if not await keyring.refresh() and _keys_required(core):
-        raise NotPossible(
-            f"Refusing to listen on {core.settings.listen} with no API keys. Make one with "
-            "`memory-steward keys create --tenant NAME --role admin`, with the same settings."
-        )
+    refuse_without_keys(core.settings, await keyring.refresh())
     core.background.every("following the API keys", _KEY_SECONDS, keyring.refresh)
     return keyring
 
 
 def open_reception(core: Core, keyring: Keyring, hot: HotStore) -> Reception:
     security = core.settings.security
-    guard = Guard(keyring, hot, security, keys_required=_keys_required(core))
+    guard = Guard(keyring, hot, security, keys_required=keys_required(core.settings))
     # Enough to keep every encoder thread and the event loop at work.
     width = 2 * (os.cpu_count() or 1)
     turnstile = Turnstile(width, security.max_waiting, core.encoders.idle)
@@ -60,8 +74,16 @@ def open_reception(core: Core, keyring: Keyring, hot: HotStore) -> Reception:
     return Reception(guard, turnstile, _observers(core))
 
 
-def _keys_required(core: Core) -> bool:
-    return core.settings.security.require_keys or not is_loopback(core.settings.listen)
+def keys_required(settings: Settings) -> bool:
+    return settings.security.require_keys or not is_loopback(settings.listen)
+
+
+def refuse_without_keys(settings: Settings, keys: Sequence[KeyRecord]) -> None:
+    if keys_required(settings) and not keys:
+        raise NotPossible(
+            f"Refusing to listen on {settings.listen} with no API keys. Make one with "
+            "`memory-steward keys create --tenant NAME --role admin`, with the same settings."
+        )
 
 
 def _observers(core: Core) -> list[Callable[[Outcome], None]]:

@@ -1,13 +1,19 @@
 """Qdrant: embedded, or a server."""
 
+from contextlib import AsyncExitStack
+
 from memory.vectors import VectorStore
+from server.settings import Settings
 from server.wiring.core import Core
 
 VECTORS_FOLDER = "vectors"
 
 
 async def open_vectors(core: Core) -> VectorStore:
-    settings = core.settings
+    return vector_store(core.settings, core.stack)
+
+
+def vector_store(settings: Settings, stack: AsyncExitStack) -> VectorStore:
     store: VectorStore
     if settings.qdrant_url:
         # Importing the client takes about a second.
@@ -19,5 +25,5 @@ async def open_vectors(core: Core) -> VectorStore:
         from memory.backends.qdrant.edge import EdgeStore
 
         store = EdgeStore(settings.data_dir / VECTORS_FOLDER)
-    core.stack.push_async_callback(store.close)
+    stack.push_async_callback(store.close)
     return store

@@ -38,7 +38,7 @@ class EdgeWorkshop:
     def read(self, name: str) -> Iterator[Point]:
         # A shard's folder takes one process, and the server may have this one loaded.
         with _translated_errors(), TemporaryDirectory() as copy:
-            _copy_shard(self.folder / name, Path(copy))
+            copy_shard(self.folder / name, Path(copy))
             with closing(edge.EdgeShard.load(copy)) as shard:
                 offset: Any = 0
                 while offset is not None:
@@ -173,7 +173,7 @@ class EdgeStore:
     async def copy_sealed(self, names: Sequence[str], folder: Path) -> None:
         with _translated_errors():
             for name in names:
-                await asyncio.to_thread(_copy_shard, self._folder / name, folder / name)
+                await asyncio.to_thread(copy_shard, self._folder / name, folder / name)
 
     async def close(self) -> None:
         for shards in (self._open, self._sealed):
@@ -265,7 +265,7 @@ def _filter(where: Where) -> edge.Filter:
     )
 
 
-def _copy_shard(source: Path, target: Path) -> None:
+def copy_shard(source: Path, target: Path) -> None:
     shutil.copytree(source, target, copy_function=_copy_keeping_holes, dirs_exist_ok=True)
 
 

@@ -32,8 +32,8 @@ def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def sqlite_url(path: Path) -> URL:
-    return URL.create("sqlite", database=str(path))
+def sqlite_url(path: Path) -> str:
+    return URL.create("sqlite", database=str(path)).render_as_string()
 
 
 class Database:
@@ -104,6 +104,19 @@ class Database:
 
         if not self.shared:
             await self._run(self._writers, lambda: self._transact(work, None))
+
+    async def copy_to(self, file: Path) -> None:
+        """Write a snapshot of SQLite's records, while other processes go on using them."""
+        await self.peek(
+            lambda connection: connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+        )
+
+    async def verify(self) -> None:
+        """Read SQLite's whole file, and say so if it is damaged."""
+        if not self.shared:
+            found = await self.peek(lambda c: c.exec_driver_sql("PRAGMA quick_check(1)").scalar())
+            if found != "ok":
+                raise Unavailable(f"The records are damaged ({found}). Restore a backup.")
 
     def close(self) -> None:
         self._breaker.close()

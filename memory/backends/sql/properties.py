@@ -13,6 +13,11 @@ properties = Table(
 )
 
 
+async def stored_property(database: Database, name: str) -> str | None:
+    statement = select(properties.c.value).where(properties.c.name == name)
+    return await database.peek(lambda connection: connection.scalar(statement))
+
+
 async def establish(database: Database, name: str, value: str, *, replace: bool = False) -> str:
     """Store the value unless there is one already, and return the one that now holds."""
 

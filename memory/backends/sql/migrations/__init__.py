@@ -18,22 +18,23 @@ async def migrate(database: Database) -> None:
     def work(connection: Connection) -> None:
         if database.shared:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_POSTGRES_LOCK})")
-        version = stored_version(connection)
-        if version is not None and version > HEAD:
-            raise NotPossible(
-                f"The records have schema {version}, from a newer release than this one ({HEAD}). "
-                "Upgrade Memory Steward."
-            )
-        if version != HEAD:
+        if check_version(connection) != HEAD:
             _upgrade(connection)
 
     await database.write(work, patient=True)
 
 
-def stored_version(connection: Connection) -> str | None:
+def check_version(connection: Connection) -> str | None:
+    """The records' schema, or None if they are new. A later release's is refused."""
     if not inspect(connection).has_table("alembic_version"):
         return None
-    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    version = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+    if version is not None and version > HEAD:
+        raise NotPossible(
+            f"The records have schema {version}, from a newer release than this one ({HEAD}). "
+            "Upgrade Memory Steward."
+        )
+    return version
 
 
 def _upgrade(connection: Connection) -> None:
