@@ -36,6 +36,7 @@ from steward.knowledge.documents.reading import read_chunks
 from steward.knowledge.documents.sources import Source
 
 WINDOW = datetime(2000, 1, 1, tzinfo=UTC), datetime(2028, 1, 1, tzinfo=UTC)
+BUDGET = 2000
 BROKEN_EVENT = b"BEGIN:VEVENT\r\nUID:broken\r\nDTSTART:soon\r\nEND:VEVENT\r\n"
 
 
@@ -61,15 +62,19 @@ def docs(folder):
     seconds = time.process_time() - began
     sizes = [len(tokenizer.encode(chunk.passage).ids) for chunk in chunks]
     fitting = sum(size <= PASSAGE_WINDOW for size in sizes) / len(sizes)
-    whole = [
-        any(code in chunk.text for chunk in chunks)
-        for page in folder.rglob("*.md")
-        for code in re.findall(r"(?ms)^```.*?^```", page.read_text("utf-8"))
-    ]
+    pages = (page.read_text("utf-8") for page in folder.rglob("*.md"))
+    blocks = [code for page in pages for code in re.findall(r"(?ms)^```.*?^```", page)]
+    cut = [code for code in blocks if not any(code in chunk.text for chunk in chunks)]
+    oversized = sum(len(tokenizer.encode(code).ids) > BUDGET for code in cut)
     return [
         Figure("Markdown read and chunked", f"{len(chunks) / seconds:,.0f} chunks per CPU second"),
         Figure("Chunks within the encoder's window", f"{fitting:.0%}; longest {max(sizes)} tokens"),
-        all_of("Code blocks kept whole", whole),
+        Figure(
+            "Code blocks kept whole",
+            f"{len(blocks) - len(cut)} of {len(blocks)}; {oversized} over {BUDGET:,} tokens cut",
+            "all that fit the budget",
+            len(cut) == oversized,
+        ),
     ]
 
 

@@ -53,6 +53,7 @@ def test_a_manifest_saved_on_windows_reads_the_same(encoding):
         ("status", "live"),
         ("source_url", " "),
         ("source_url", "docs\0"),
+        ("source_url", "https://github.com/example/reef/tree/v1/docs"),
         ("sorce_url", "docs"),
         ("ref", "--upload-pack=x"),
         ("ref", "main:other"),
@@ -71,7 +72,7 @@ def test_a_malformed_entry_is_named_with_its_field(field, value):
     ("second", "complaint"),
     [
         ({"product": "Tide", "version": "v1.0", "status": "archived"}, "version: entry 1"),
-        ({"product": "TIDE", "version": "2.0"}, "status: entry 1 is already the active"),
+        ({"product": "ＴIDE.", "version": "2.0"}, "status: entry 1 is already the active"),
         ({"product": "tide_core"}, "product: 'tide_core' already names the product 'tide'"),
         ({"product": "reef", "aliases": ["Tide"]}, "aliases: 'tide' already names"),
         ({"product": "reef", "default": True}, "default: entry 1"),

@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
+from unicodedata import normalize
 
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
@@ -26,7 +27,7 @@ def _text(longest: int) -> StringConstraints:
 
 
 def _name(written: str) -> str:
-    name = " ".join(written.lower().split())
+    name = " ".join(normalize("NFKC", written).lower().split()).rstrip(".")
     if not re.fullmatch(r"[@.]?\w[\w .+#/-]*", name) or ".." in name:
         raise ValueError("must be letters and digits, with any of . + # / - _ or a space")
     return name
@@ -42,6 +43,13 @@ def _ref(ref: str) -> str:
     if not re.fullmatch(r"\w[\w./@+-]*", ref):
         raise ValueError("must be a Git branch, tag or full commit id")
     return ref
+
+
+def _not_a_forge_page(url: str) -> str:
+    """Such a page would be read as HTML, and give its menus instead of the docs."""
+    if re.match(r"https://(?:github\.com/[^/]+/[^/]+|gitlab\.com/.+/-)/(?:tree|blob)/", url):
+        raise ValueError("is a page about a repository: give the repository, with ref and path")
+    return url
 
 
 def _inner_path(written: str) -> str:
@@ -91,7 +99,7 @@ class Entry(Section):
     version: Annotated[str, _text(64), AfterValidator(_version)]
     # The active version is served. An archived one is served only to a turn that names it.
     status: Annotated[Literal["active", "archived"], _AnyCase]
-    source_url: Location
+    source_url: Annotated[Location, AfterValidator(_not_a_forge_page)]
     # Other names that users write for the product.
     aliases: Annotated[tuple[_Name, ...], Field(max_length=50), _OneOrMany] = ()
     scope: _Name = "reference"
