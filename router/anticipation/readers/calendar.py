@@ -182,7 +182,7 @@ class _Reader:
         if self._calendar_zone:
             calendar["X-WR-TIMEZONE"] = self._file.properties["X-WR-TIMEZONE"]
         query = recurring_ical_events.of(calendar)
-        return query.between(self._start - _MARGIN, self._end + _MARGIN)
+        return list(query.between(self._start - _MARGIN, self._end + _MARGIN))
 
     def _occurrence(self, event: Any) -> Occurrence:
         begins = event["DTSTART"].dt
