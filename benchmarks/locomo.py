@@ -9,7 +9,7 @@ budget. It measures retrieval, and is not comparable with published answer score
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -95,13 +95,18 @@ def by_search(api):
     return retrieve
 
 
-def by_assemble(api):
-    """A turn counts only if the envelope has the turn itself, not just a fact drawn from it."""
+def by_assemble(api, gated):
+    """A fact drawn from a turn counts only if it is the whole turn.
+
+    `gated` collects the questions for which the verdict admits no past turns.
+    """
 
     async def retrieve(conversation, question):
         reply = await api.Router.Assemble(user_id=conversation.user, input=question)
-        included = {item.id for item in reply.trace.included}
-        return [turn.turn_id for turn in conversation.turns if turn.id in included]
+        if not reply.verdict.eligibility.past_turns:
+            gated.add(question)
+        texts = {entry.text for entry in reply.envelope.retrieval_context.relevance_filtered_facts}
+        return [turn.turn_id for turn in conversation.turns if turn.input in texts]
 
     return retrieve
 
@@ -126,18 +131,28 @@ def by_bm25(conversations):
 async def measure(data):
     if data is None:
         return []
-    conversations = load(data)
+    conversations, gated = load(data), set()
     with TemporaryDirectory() as folder:
         async with serving_process(folder) as api:
             await store(api, conversations)
             searched = await evidence_recall(conversations, by_search(api))
-            assembled = await evidence_recall(conversations, by_assemble(api))
+            assembled = await evidence_recall(conversations, by_assemble(api, gated))
+            admitted = [
+                replace(c, questions=[q for q in c.questions if q.text not in gated])
+                for c in conversations
+            ]
+            ungated = await evidence_recall(admitted, by_assemble(api, gated))
+    counts = [sum(len(c.questions) for c in each) for each in (admitted, conversations)]
     bm25 = await evidence_recall(conversations, by_bm25(conversations))
     name = f"LoCoMo evidence recall@{HITS}"
     return [
         Figure(f"{name}, Memory.Search", f"{searched:.3f}", f"≥ {TARGET:.2f}", searched >= TARGET),
         Figure(f"{name}, BM25 alone", f"{bm25:.3f}"),
         Figure("LoCoMo evidence recall inside Assemble's default budget", f"{assembled:.3f}"),
+        Figure(
+            "The same, for the questions whose verdict admits past turns",
+            "{:.3f} ({} of {} questions)".format(ungated, *counts),
+        ),
     ]
 
 
