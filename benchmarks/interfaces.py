@@ -103,7 +103,10 @@ class World:
         for version in ("1.0", "1.1"):
             self.manifest = write_manifest(self.folder, entry(docs, "acme", version))
             await sync(api, self.manifest)
-        self.fact_ids = [fact.id for fact in await facts(api)]
+
+    async def settle(self):
+        """Wait for admission in the background, which must not be charged to the next call."""
+        self.fact_ids = [fact.id for fact in await facts(self.api)]
 
     async def leave_trace(self):
         """For `Explain`. Every `Forget` erases it."""
@@ -137,7 +140,7 @@ def requests(world):
         "Memory.Import": (5, lambda n: {**ME, "records": [world.turn() for _ in range(10)]}),
         "Memory.CorrectFact": (
             5,
-            lambda n: {**ME, "fact_id": world.fact_ids.pop(), "text": fact()},
+            lambda n: {**ME, "fact_id": world.fact_ids.pop(), "text": f"I own {THINGS[n]}."},
         ),
         "Memory.Forget": (5, lambda n: {**ME, "fact_id": world.fact_ids.pop()}),
         "Knowledge.Sync": (1, lambda n: {"manifest": str(world.manifest)}),
@@ -166,10 +169,10 @@ def commands(world):
         "assemble": [*me, text()],
         "explain": [world.request_id],
         "stats": [],
-        "memory admit": [*me, world.fact()],
+        "memory admit": [*me, "I live in Oslo."],
         "memory search": [*me, text()],
         "memory list": me,
-        "memory correct": [*me, world.fact_ids.pop(), world.fact()],
+        "memory correct": [*me, world.fact_ids.pop(), "I like tea."],
         "memory export": me,
         "memory import": [*me, folder / "turns.jsonl"],
         "memory forget": [*me, "--fact", world.fact_ids.pop()],
@@ -211,8 +214,7 @@ async def time_calls(world):
         send = getattr(getattr(world.api, service), method)
         sends = [partial(send, **fields(number)) for number in range(repeats)]
         medians[name] = statistics.median([await elapsed_ms(one) for one in sends])
-        # Admission goes on in the background, and must not be charged to the next call.
-        await facts(world.api)
+        await world.settle()
     return medians
 
 
@@ -289,7 +291,7 @@ async def time_plugin(world, url):
             for start in world.random.sample(list(times), 3):
                 # The proxy logs, and the server records and admits, after the last reply.
                 await asyncio.sleep(0.02 if world.size is USUAL else 0.04)
-                await facts(world.api)
+                await world.settle()
                 times[start].append(await elapsed_ms(start))
     medians = {start: statistics.median(ms) for start, ms in times.items()}
     return medians[with_memory] - medians[without_memory] - medians[bare]
@@ -352,8 +354,11 @@ def figures(runs, calls, command_names):
     rows.append(Figure(title, f"{slowest}: {runs[0][slowest]:.0f} ms", "under 400 ms", met))
     rows += [within(f"The hook, {name}", name, 150) for name in ("prefetch", "inline")]
     title = "The LiteLLM plug-in, over Assemble"
-    absent = Figure(title, "not run: LiteLLM is not installed", "at most 2 ms")
-    return [*rows, within(title, "plug-in", 2) if "plug-in" in runs[0] else absent]
+    if "plug-in" not in runs[0]:
+        return [*rows, Figure(title, "not run: LiteLLM is not installed", "at most 2 ms")]
+    if min(run["plug-in"] for run in runs) < -1:
+        return [*rows, Figure(title, "not known: the machine was too busy", "at most 2 ms")]
+    return [*rows, within(title, "plug-in", 2)]
 
 
 if __name__ == "__main__":
