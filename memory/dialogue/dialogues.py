@@ -69,18 +69,21 @@ class Dialogues:
         record = await self._change(key_of(conversation), edit)
         return await self._migrated(tenant, record.state)
 
-    async def set_mode_state(self, conversation: Conversation, mode_state: str) -> None:
+    async def set_mode_state(
+        self, conversation: Conversation, mode_state: str, *, follows: str = ""
+    ) -> None:
         """Seen by the next read. Call it after `read`: the value read then costs nothing to set.
 
-        It waits for the records only on PostgreSQL without Redis, and there not for the disk.
+        If the state that it `follows` from has been erased meanwhile, nothing is set. It waits for
+        the records only on PostgreSQL without Redis, and there not for the disk.
         """
         key, mode = key_of(conversation), orjson.dumps(mode_state)
-        if (seen := self._store.last_seen(key)) and seen.fields.get(MODE) == mode:
+
+        async def edit(record: Record) -> Change:
+            return {} if follows and MODE not in record.fields else {MODE: mode}
+
+        if (seen := self._store.last_seen(key)) and not _effective(seen, await edit(seen)):
             return
-
-        async def edit(_: Record) -> Change:
-            return {MODE: mode}
-
         if not self._store.defer_mode(key, mode):
             await self._change(key, edit)
 

@@ -33,6 +33,8 @@ class EmbeddedStore:
         self._rows = rows
         self._cache = record_cache(cache_bytes)
         self._unsaved_modes: dict[str, bytes] = {}
+        # A mode that comes while its conversation is being erased is erased with it.
+        self._erasing: set[str] = set()
         # Loads under way. A commit takes its key out, which tells them that they read too early.
         self._loading: dict[str, object] = {}
         self._stored = _KeyFilter()
@@ -75,11 +77,16 @@ class EmbeddedStore:
         self._stored.add(key)
         if MODE in change:
             self._unsaved_modes.pop(key, None)
-        if await self._rows.swap(key, before.sequence, sequence, change, committed):
-            return self._cache.get(key) or before.changed(change, sequence)
-        return None
+            self._erasing.add(key)
+        try:
+            swapped = await self._rows.swap(key, before.sequence, sequence, change, committed)
+        finally:
+            self._erasing.discard(key)
+        return (self._cache.get(key) or before.changed(change, sequence)) if swapped else None
 
     def defer_mode(self, key: str, mode: bytes) -> bool:
+        if key in self._erasing:
+            return True
         if len(self._unsaved_modes) >= _MAX_UNSAVED_MODES:
             raise Unavailable("The records are not taking writes, so the mode is not kept.")
         self._stored.add(key)

@@ -14,4 +14,4 @@ class SessionSettings(Section):
     # Far above any store's deadline, so that an erased conversation's empty hash outlasts a
     # resume that was already under way.
     idle_seconds: int = Field(3_600, ge=60)
-    redis_timeout_seconds: float = Field(0.75, gt=0, le=10)
+    redis_timeout_seconds: float = Field(1.0, gt=0, le=10)

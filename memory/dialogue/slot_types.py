@@ -19,6 +19,7 @@ MAX_SLOTS = 5_000
 MAX_NAME_CHARACTERS = 128
 MAX_NESTING = 32
 
+_CHOICES_SHOWN = 20
 _WELL_KNOWN_FILES = ("any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers")
 # The types whose JSON form is a string, which callers send without quotes.
 _TEXTUAL = {"string", "bytes", "enum"} | {
@@ -52,13 +53,16 @@ class SlotType:
         self.name: str = field.name
         self.field = field
         self.is_list = _is_list(field)
-        self.choices = [value.name for value in field.enum_type.values] if field.enum_type else []
+        self.choices = field.enum_type.values_by_name if field.enum_type else {}
         self.kind = _kind(field)
         self._owner = owner
         self._zero = zero
 
     def __str__(self) -> str:
-        kind = f"one of {', '.join(self.choices)}" if self.choices else self.kind
+        kind = self.kind
+        if enum := self.field.enum_type:
+            shown = [enum.values[at].name for at in range(min(len(enum.values), _CHOICES_SHOWN))]
+            kind = f"one of {', '.join(shown)}{', …' if len(shown) < len(enum.values) else ''}"
         return f"list of {kind}" if self.is_list else kind
 
     def parse(self, text: str) -> object:
@@ -139,7 +143,7 @@ def holds_every_value(new: FieldDescriptor, old: FieldDescriptor) -> bool:
                 heir = new.message_type.fields_by_name.get(inner.name)
                 if not heir or _is_list(heir) != _is_list(inner):
                     return False
-                if not _rivals(heir) & set(old.message_type.fields_by_name) <= _rivals(inner):
+                if _oneof(heir) not in ("", _oneof(inner)):
                     return False
                 pairs.append((heir, inner))
     return True
@@ -160,9 +164,10 @@ def _is_list(field: FieldDescriptor) -> bool:
     return repeated and _kind(field) != "map"
 
 
-def _rivals(field: FieldDescriptor) -> set[str]:
-    group = field.containing_oneof.fields if field.containing_oneof else ()
-    return {other.name for other in group} - {field.name}
+def _oneof(field: FieldDescriptor) -> str:
+    """The name of the oneof in which it has rivals. An `optional` field is alone in its own."""
+    group = field.containing_oneof
+    return group.name if group and len(group.fields) > 1 else ""
 
 
 def _well_shaped(field: FieldDescriptor, value: object, depth: int = 0) -> bool:
@@ -180,13 +185,13 @@ def _well_shaped_element(field: FieldDescriptor, value: object, depth: int) -> b
     if field.enum_type:
         return isinstance(value, str) and value in field.enum_type.values_by_name
     if field.message_type and kind == "message":
-        fields = field.message_type.fields
-        named = {name: inner for inner in fields for name in (inner.name, inner.json_name)}
-        return isinstance(value, dict) and all(
-            _well_shaped(named[name], value[name], depth + 1)
-            for name in value.keys() & named
-            if value[name] is not None
-        )
+        if not isinstance(value, dict):
+            return False
+        message = field.message_type
+        for name, content in value.items():
+            inner = message.fields_by_name.get(name) or message.fields_by_camelcase_name.get(name)
+            if inner and content is not None and not _well_shaped(inner, content, depth + 1):
+                return False
     if kind in ("float", "double"):
         return type(value) in (int, float)
     return value is not None
@@ -231,7 +236,7 @@ def _check_shape(message: Descriptor) -> None:
     for field in message.fields:
         if len(field.name) > MAX_NAME_CHARACTERS:
             raise InputTooLarge(f"A field's name is longer than {MAX_NAME_CHARACTERS} characters.")
-        if _rivals(field):
+        if _oneof(field):
             raise InvalidInput(
                 f"The field {field.name!r} is in a oneof, but slots are set independently. Move "
                 "the oneof into a message of its own."

@@ -23,9 +23,18 @@ class SessionsServicer:
         self, request: pb.UpdateSessionRequest, call: Call
     ) -> pb.UpdateSessionResponse:
         conversation = Conversation(call.owner(request.user_id), request.session_id)
-        given = {field.name: value for field, value in request.ListFields()}
-        del given["user_id"], given["session_id"]
-        state = await self._dialogues.update(conversation, Update(**given))
+        given = request.HasField
+        update = Update(
+            dict(request.slots),
+            tuple(request.remove_slots),
+            request.summary if given("summary") else None,
+            tuple(request.add_constraints),
+            tuple(request.remove_constraints),
+            request.clear_constraints,
+            request.domain if given("domain") else None,
+            request.expected_revision if given("expected_revision") else None,
+        )
+        state = await self._dialogues.update(conversation, update)
         return pb.UpdateSessionResponse(**_state_fields(state))
 
     @rpc("Sessions", Role.SERVE)

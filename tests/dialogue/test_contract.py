@@ -97,6 +97,19 @@ async def test_forget_takes_a_turn_a_conversation_or_a_user_and_nothing_else(tmp
             assert [turn.input for turn in (await read(kept)).recent_turns] == [kept.owner.user] * 2
 
 
+async def test_a_turn_in_flight_does_not_bring_an_erased_mode_back(each_api):
+    dialogues = dialogues_of(each_api)
+    for head_start in range(8):
+        await dialogues.set_mode_state(TRIP, "first")
+        forgetting = asyncio.create_task(dialogues.forget(Erasure(ANN, session_ids=("trip",))))
+        for _ in range(head_start):
+            await asyncio.sleep(0)
+        await dialogues.set_mode_state(TRIP, "second", follows="first")
+        await forgetting
+        await dialogues.set_mode_state(TRIP, "third", follows="first")
+        assert await dialogues.read(TRIP) == DialogueState()
+
+
 async def test_the_largest_conversation_can_be_written_read_and_erased(each_api):
     await update(each_api, slots={f"slot {n}": "v" * 150 for n in range(5_000)})
     with refused("INPUT_TOO_LARGE", "5,000 slots"):

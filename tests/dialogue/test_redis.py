@@ -80,7 +80,7 @@ async def test_a_snapshot_in_flight_does_not_undo_forget(api, redis, postgres):
     await dialogues_of(api).forget(Erasure(ANN, everything=True))
     await rows.save_snapshots({key: in_flight})
     assert "Oslo" not in str(redis.call("HGETALL", trip_hash(redis)))
-    assert postgres.call("SELECT snapshot FROM dialogues") == [(b"{}",)]
+    assert postgres.call("SELECT snapshot FROM dialogues") == [(b"[]",)]
     redis.reset()
     assert await slots(api) == {}
 

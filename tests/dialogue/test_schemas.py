@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 
 from memory.dialogue.slot_types import SlotTypes, slot_text
 from memory.dialogue.update import Update
-from memory.errors import InvalidSlots, NotFound
+from memory.errors import InvalidInput, InvalidSlots, NotFound
 from memory.identity import Conversation, Owner
 from tests.support.api import refused
 from tests.support.dialogue import TRIP, dialogues_of, slots, state, update
@@ -87,6 +88,14 @@ def test_any_text_is_refused_or_reads_back_as_the_same_value(text):
         except InvalidSlots:
             continue
         assert slot.parse(slot_text(value)) == value
+
+
+@given(st.integers(0, 10_000), st.integers(0, 255))
+def test_a_damaged_descriptor_set_is_refused_or_still_usable(position, byte):
+    damaged = bytearray(descriptor_set(TRAVEL, IMPORTS))
+    damaged[position % len(damaged)] = byte
+    with suppress(InvalidInput):
+        assert all(map(str, SlotTypes(bytes(damaged), "").by_name.values()))
 
 
 async def test_typed_slots_are_checked_at_write_and_belong_to_one_tenant(api):

@@ -5,12 +5,14 @@ import pytest
 
 from memory.backends.sql.database import Database
 from memory.backends.sql.migrations import HEAD, migrate
+from memory.clock import system_clock
 from memory.errors import NotPossible
 from tests.support.api import refused
 from tests.support.dialogue import ANN, hot_store_of, slots, state, update
-from tests.support.replicas import alone_and_replicated
+from tests.support.outages import DOCS_QUESTION, sync_docs
+from tests.support.replicas import alone_and_replicated, two_replicas
 from tests.support.schemas import register
-from tests.support.servers import serving
+from tests.support.servers import eventually, serving
 from tests.support.stores import RedisServer
 
 
@@ -67,6 +69,25 @@ async def test_a_new_schema_version_holds_for_the_other_replicas_next_call(repli
     await update(second, domain="travel", slots={"people": "2"})
     await register(first, "travel", "int32 seats = 1;", rename={"people": "seats"})
     assert await slots(second) == {"seats": "2"}
+
+
+async def test_without_a_qdrant_server_a_replica_lacks_the_docs_and_says_so_until_it_syncs(
+    tmp_path, postgres
+):
+    async with two_replicas(tmp_path, system_clock, database_url=postgres.url) as (first, second):
+
+        def ask(api):
+            mode = "MODE_ENGINEERING"
+            return api.Router.Assemble(user_id="ann", input=DOCS_QUESTION, mode_override=mode)
+
+        async def degraded():
+            return (await ask(second)).degraded
+
+        await sync_docs(first, tmp_path)
+        await eventually(degraded)
+        await sync_docs(second, tmp_path)
+        for api in (first, second):
+            assert "max_retries" in (await ask(api)).envelope_json
 
 
 async def test_one_replica_holds_a_lease_until_it_lapses_or_is_given_up(replicas, clock):

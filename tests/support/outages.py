@@ -1,6 +1,7 @@
 """What must hold while a store is away. Each gives the seconds of its slowest `Assemble`."""
 
 import asyncio
+import secrets
 import time
 from contextlib import asynccontextmanager, suppress
 
@@ -12,6 +13,16 @@ from tests.support.qdrant import simulated_qdrant
 from tests.support.servers import eventually, serving
 
 DEADLINE_SECONDS = 3
+DOCS_QUESTION = "How do I configure how often acme retries a failed request?"
+
+
+async def sync_docs(api, folder):
+    (folder / "docs").mkdir(parents=True, exist_ok=True)
+    page = "# Retries\n\nAcme retries a failed request three times. Set `max_retries` to change it."
+    (folder / "docs/retries.md").write_text(page)
+    manifest = folder / "knowledge.yaml"
+    manifest.write_text("- {product: acme, version: '1', status: active, source_url: docs}")
+    return [reply async for reply in api.Knowledge.Sync(manifest=str(manifest))]
 
 
 async def outage_of_a_store(api, outage):
@@ -21,43 +32,37 @@ async def outage_of_a_store(api, outage):
         return api.Sessions.RecordTurn(user_id="ann", session_id="trip", turn_id="1", input="Hi.")
 
     await update(api, slots={"city": "Oslo"})
-    question = "Which city am I going to?"
+    question, not_in_redis = "Which city am I going to?", secrets.token_hex()
     with outage():
         slowest = await _degraded(api, question)
         with refused("UNAVAILABLE"):
-            await update(api, "new", slots={"city": "Rome"})
+            await update(api, not_in_redis, slots={"city": "Rome"})
         with refused("UNAVAILABLE"):
             await record()
         with refused("UNAVAILABLE"):
             await api.Memory.Forget(user_id="bob", everything=True)
     await _recovered(api, question, "Oslo")
     await record()
-    await update(api, "new", slots={"city": "Rome"})
-    assert await slots(api, "new") == {"city": "Rome"}
+    await update(api, not_in_redis, slots={"city": "Rome"})
+    assert await slots(api, not_in_redis) == {"city": "Rome"}
     return slowest
 
 
 async def outage_of_the_vector_store(folder, failure):
     """The store is the simulated Qdrant server, behind a socket that refuses or never answers."""
-    (folder / "docs").mkdir(parents=True)
-    page = "# Retries\n\nAcme retries a failed request three times. Set `max_retries` to change it."
-    (folder / "docs/retries.md").write_text(page)
-    manifest = folder / "knowledge.yaml"
-    manifest.write_text("- {product: acme, version: '1', status: active, source_url: docs}")
-    question = "How do I configure how often acme retries a failed request?"
-
-    async def sync(api):
-        return [reply async for reply in api.Knowledge.Sync(manifest=str(manifest))]
-
+    question = DOCS_QUESTION
     with simulated_qdrant() as qdrant:
         async with (
             _relay(qdrant.server_port) as relay,
             serving(folder / "data", qdrant_url=f"http://127.0.0.1:{relay.port}") as api,
         ):
-            await sync(api)
+            await sync_docs(api, folder)
             await _recovered(api, question, "max_retries")
             async with getattr(relay, failure)():
                 slowest = await _degraded(api, question)
+                if failure == "stopped":
+                    with refused("UNAVAILABLE"):
+                        await sync_docs(api, folder)
             await _recovered(api, question, "max_retries")
     return slowest
 

@@ -44,6 +44,10 @@ class _Server:
     account = None
     process = None
 
+    def __init__(self, *options):
+        """`options` are more of the program's arguments."""
+        self._options = options
+
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="memory-steward-store-"))
         self.port = _free_port()
@@ -128,10 +132,7 @@ class _Server:
 
 
 class RedisServer(_Server):
-    """Set up as compose.yaml has it. `options` are more of redis-server's arguments."""
-
-    def __init__(self, *options):
-        self._options = options
+    """It writes its log before it replies, which outlasts `kill`, but waits for no disk."""
 
     @property
     def url(self):
@@ -146,7 +147,7 @@ class RedisServer(_Server):
 
     def _command(self):
         place = ["--bind", "127.0.0.1", "--port", str(self.port)]
-        durable = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
+        durable = ["--appendonly", "yes", "--appendfsync", "no", "--save", ""]
         return [_program("redis-server"), *place, *durable, *self._options]
 
     def _answers(self):
@@ -192,7 +193,8 @@ class PostgresServer(_Server):
         """Make `url` name a new, empty database."""
         self._databases += 1
         self.call(f"CREATE DATABASE records_{self._databases}")
-        self.database = f"records_{self._databases}"
+        used, self.database = self.database, f"records_{self._databases}"
+        self.call(f"DROP DATABASE {used} WITH (FORCE)")
 
     def _prepare(self):
         options = ["--username=steward", "--auth=trust", "--encoding=UTF8", "--locale=C"]
@@ -203,7 +205,8 @@ class PostgresServer(_Server):
 
     def _command(self):
         place = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        return [_program("postgres"), "-D", "data", *place, "-c", "shared_buffers=32MB"]
+        options = ["-c", "shared_buffers=32MB", *self._options]
+        return [_program("postgres"), "-D", "data", *place, *options]
 
     def _answers(self):
         with suppress(psycopg.OperationalError):
@@ -233,7 +236,8 @@ def redis_server():
 
 @pytest.fixture(scope="session")
 def postgres_server():
-    yield from _for_the_session(PostgresServer())
+    # A busy disk would make tests miss deadlines, and none of them cuts the power.
+    yield from _for_the_session(PostgresServer("-c", "fsync=off"))
 
 
 @pytest.fixture

@@ -60,7 +60,8 @@ class UpdateSessionRequest(google.protobuf.message.Message):
     def slots(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Slots to set. Without a domain, a value is any text, the empty text included. With one, it is
         the field's Protobuf JSON form, with no quotes around a string: 4, true, ECONOMY, ["a", "b"].
-        A name has at most 128 characters and a value 16,384; a conversation has at most 5,000 slots.
+        A name has at most 128 characters and a value 16,384; a conversation has at most 5,000 slots,
+        of 1 MB together.
         """
 
     @property

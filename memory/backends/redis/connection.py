@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from hashlib import sha1
 from typing import Any, Self
@@ -48,7 +48,7 @@ class RedisConnection:
         try:
             lines = (await single.run(_INFO, ())).decode(errors="replace").splitlines()
             info = dict(line.split(":", 1) for line in lines if ":" in line)
-            _check_durability(info)
+            _check_durability(info, await single._sync_policy())
         except BaseException:
             await single.close()
             raise
@@ -71,6 +71,16 @@ class RedisConnection:
     async def close(self) -> None:
         self._breaker.close()
         await self._client.aclose()
+
+    async def _sync_policy(self) -> str:
+        async def ask() -> Any:
+            with _translated_errors():
+                return await self._client.config_get("appendfsync")
+
+        # Hosted services often withhold CONFIG.
+        with suppress(Unavailable):
+            return str((await self._breaker.call(ask)).get("appendfsync", ""))
+        return ""
 
     async def _evaluate(
         self, script: str, keys: Sequence[str], arguments: Sequence[Argument]
@@ -100,15 +110,16 @@ def _translated_errors() -> Iterator[None]:
         raise Unavailable(f"Redis cannot be used: {error}") from error
 
 
-def _check_durability(info: dict[str, str]) -> None:
+def _check_durability(info: dict[str, str], sync_policy: str) -> None:
     policy = info.get("maxmemory_policy", "")
     if policy.startswith("allkeys") and info.get("maxmemory") != "0":
         raise NotPossible(
             f"Redis has maxmemory-policy {policy}, so it could evict changes that are not in the "
             "records yet. Set it to noeviction."
         )
-    if info.get("aof_enabled") == "0":
+    # With everysec, Redis replies before it writes its log whenever a sync is under way.
+    if info.get("aof_enabled") == "0" or sync_policy == "everysec":
         logger.warning(
-            "Redis has appendonly off: if it crashes, dialogue changes since the last snapshot are "
-            "lost. Set appendonly yes and appendfsync always."
+            "Redis has appendonly off or appendfsync everysec: if it is killed, dialogue changes "
+            "since the last snapshot can be lost. Set appendonly yes and appendfsync always."
         )

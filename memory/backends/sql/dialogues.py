@@ -163,8 +163,10 @@ def _write(connection: Connection, changes: Mapping[str, Change]) -> None:
 
 
 def _packed(fields: Mapping[str, bytes]) -> bytes:
-    return orjson.dumps({name: value.decode() for name, value in fields.items()})
+    """Lines of JSON: the names, then each value. Nothing is decoded, so the GIL is soon free."""
+    return b"\n".join((orjson.dumps(list(fields)), *fields.values()))
 
 
 def _unpacked(snapshot: bytes | None) -> dict[str, bytes]:
-    return {name: value.encode() for name, value in orjson.loads(snapshot or b"{}").items()}
+    names, *values = (snapshot or b"[]").split(b"\n")
+    return dict(zip(orjson.loads(names), values, strict=True))
