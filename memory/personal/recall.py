@@ -33,7 +33,8 @@ _MAX_LISTED = 2 * _MAX_STANDING
 _MAX_FACTS = 16
 _MAX_TURNS = 40
 # Facts this alike may be about the same thing.
-_RIVAL_SIMILARITY = 0.5
+_RIVAL_SIMILARITY = 0.4
+_RIVAL_ALLOWANCE = 0.15
 # With two before it, the best match is still among the three facts that a casual turn gets.
 _MAX_RIVALS = 2
 # Ranking more turns than this would hold the event loop for over a millisecond.
@@ -82,10 +83,10 @@ class Recall:
         standing, surplus = standing[:_MAX_STANDING], standing[_MAX_STANDING:]
         taken = {candidate.fact.id for candidate in standing}
         standard = Standard.of(inquiry.query, self._latin_only)
-        closest = _closest(inquiry, indexes, standard, _MAX_FACTS + len(standing), standard.bar)
-        relevant = [candidate for candidate in closest if candidate.fact.id not in taken][
-            :_MAX_FACTS
-        ]
+        floor = standard.bar - _RIVAL_ALLOWANCE
+        closest = _closest(inquiry, indexes, standard, _MAX_FACTS + len(standing), floor)
+        others = [candidate for candidate in closest if candidate.fact.id not in taken]
+        relevant = _relevant(others[:_MAX_FACTS], standard.bar)
         taken.update(candidate.fact.id for candidate in relevant)
 
         items: list[Item] = []
@@ -96,7 +97,7 @@ class Recall:
         ]
         seen: set[int] = set()
         room = _ROOM_CHARACTERS
-        for candidate in (*standing, *_newest_first(relevant)):
+        for candidate in (*standing, *relevant):
             item, signature = candidate.item(), candidate.fact.features.signature
             if signature in seen:
                 dropped.append(Drop(item.kind, item.id, "near-duplicate"))
@@ -156,10 +157,10 @@ class Recall:
                     Hit(item, ranked.relevant, turn.occurred_at, turn.origin, "", outdated)
                 )
 
-        closest = _closest(inquiry, indexes, standard, limit, -np.inf)[:limit]
-        relevant = [candidate for candidate in closest if candidate.relevance >= standard.bar]
+        closest = _closest(inquiry, indexes, standard, max(limit, _MAX_FACTS), -np.inf)
+        relevant = _relevant(closest, standard.bar)
         facts: dict[int, Hit] = {}
-        for candidate in (*_newest_first(relevant), *closest[len(relevant) :]):
+        for candidate in (*relevant, *closest):
             fact, close = candidate.fact, candidate.relevance >= standard.bar
             hit = Hit(candidate.item(), close, fact.stated_at, fact.latest.origin, fact.id)
             facts.setdefault(fact.features.signature, hit)
@@ -212,10 +213,15 @@ def _closest(
     return sorted(candidates, key=lambda candidate: -candidate.relevance)
 
 
-def _newest_first(candidates: Sequence[_Candidate]) -> list[_Candidate]:
-    """In order of relevance, except that newer facts go before one that they may contradict."""
-    if len(candidates) < 2:
-        return list(candidates)
+def _relevant(candidates: Sequence[_Candidate], bar: float) -> list[_Candidate]:
+    """Those that reach the bar, best first, each behind the newer facts that may contradict it.
+
+    Such a rival may fall a little short of the bar: an old fact must not stand alone as if current.
+    """
+    leaders = [candidate for candidate in candidates if candidate.relevance >= bar]
+    if not leaders or len(candidates) == 1:
+        return leaders
+    candidates = [each for each in candidates if each.relevance >= bar - _RIVAL_ALLOWANCE]
     packed = b"".join(candidate.fact.features.vector for candidate in candidates)
     vectors = np.frombuffer(packed, np.int8).reshape(len(candidates), -1).astype(np.float32)
     products = vectors @ vectors.T
@@ -223,7 +229,7 @@ def _newest_first(candidates: Sequence[_Candidate]) -> list[_Candidate]:
     alike = (products >= _RIVAL_SIMILARITY * norms * norms[:, None]).tolist()
     recency = [candidate.recency for candidate in candidates]
     ordered: dict[int, _Candidate] = {}
-    for place, leader in enumerate(candidates):
+    for place, leader in enumerate(leaders):
         if place not in ordered:
             rivals = [
                 other

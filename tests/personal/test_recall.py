@@ -45,6 +45,12 @@ async def test_facts_that_may_conflict_come_newest_first(api, clock):
     assert [text for text, _ in await remembered(api, "When is our standup?")] == texts[::-1]
 
 
+async def test_an_old_fact_does_not_stand_alone_beside_a_newer_one_like_it(api):
+    texts = ["Lisbon has great trams, and is the capital.", "Moved from Lisbon to Porto."]
+    await api.Memory.Import(user_id="ann", records=[{"fact": {"text": text}} for text in texts])
+    assert [text for text, _ in await remembered(api, "Which capital has trams?")] == texts[::-1]
+
+
 async def test_a_fact_answers_what_its_earlier_version_did(api):
     [old] = (await api.Steward.Admit(user_id="ann", input="My editor is Vim.")).decisions
     await api.Memory.CorrectFact(user_id="ann", fact_id=old.fact_id, text="Helix, since spring.")
