@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import grpc
@@ -14,12 +14,22 @@ import uvloop
 
 @dataclass(frozen=True)
 class Figure:
-    """One row of the benchmarks page. `met` is None where there is no target."""
+    """One row of the benchmarks page. `met` is None where there is no target.
+
+    `bar` is a chart's title, a label and a value, for the page's plot.
+    """
 
     name: str
     measured: str
     target: str = ""
     met: bool | None = None
+    bar: tuple[str, str, float] | None = None
+
+    @classmethod
+    def ratio(cls, name, value, *, at_most=None, at_least=None):
+        if at_most is None:
+            return cls(name, f"{value:.2f}x", f"≥ {at_least}x", value >= at_least)
+        return cls(name, f"{value:.2f}x", f"≤ {at_most}x", value <= at_most)
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,13 @@ async def at_rate(call, arguments, per_second: float) -> Timings:
     return _timings(await asyncio.gather(*tasks))
 
 
+async def peak_rate(call, arguments, callers: int = 8) -> float:
+    """Good replies per second, when each caller sends its next as soon as it has an answer."""
+    start, shared = time.perf_counter(), iter(arguments)
+    timings = await asyncio.gather(*(one_by_one(call, shared) for _ in range(callers)))
+    return sum(len(timing.ms) for timing in timings) / (time.perf_counter() - start)
+
+
 def rows(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text("utf-8").splitlines() if line.strip()]
 
@@ -81,4 +98,9 @@ def table(figures: list[Figure]) -> str:
 def main(measure) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--data", type=Path, help="the folder of evaluation sets")
-    print(table(uvloop.run(measure(parser.parse_args().data))))
+    parser.add_argument("--json", type=Path, help="write the figures to this file too")
+    args = parser.parse_args()
+    figures = uvloop.run(measure(args.data))
+    print(table(figures))
+    if args.json:
+        args.json.write_text(json.dumps([asdict(figure) for figure in figures], default=bool))
