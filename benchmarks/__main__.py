@@ -40,7 +40,10 @@ def run(name, data):
     """In a process of its own, so that one benchmark's heap does not slow the next."""
     with TemporaryDirectory() as folder:
         command = [sys.executable, "-m", f"benchmarks.{name}", "--json", f"{folder}/figures"]
-        subprocess.run([*command, *(["--data", data] if data else [])], check=True)
+        command += ["--data", data] if data else []
+        done = subprocess.run(command, stderr=subprocess.PIPE, text=True)
+        if done.returncode:
+            sys.exit(f"{name} failed:\n{done.stderr[-4_000:]}")
         return [Figure(**fields) for fields in json.loads(Path(folder, "figures").read_bytes())]
 
 

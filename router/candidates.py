@@ -83,7 +83,8 @@ class Candidates:
             self._add(RECENT_TURN, f"-{age}", turn, turn_row(turn), origin)
 
     def add_found(self, results: Mapping[str, Found]) -> None:
-        limit, facts = self._allowed.max_facts, set()
+        limit = self._allowed.max_facts
+        facts: set[str] = set()
         for read, found in results.items():
             self.dropped += found.dropped
             for item in found.items:

@@ -1,7 +1,8 @@
 """Telemetry, diagnostics, and the checks that every call passes."""
 
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from memory.backends.sql.keys import KeyRecord, KeyRows
@@ -43,11 +44,11 @@ def open_recorder(core: Core) -> Recorder:
 
 
 def watch(
-    core: Core, admission_depth: Callable[[], Awaitable[int]], prefetches: Mapping[str, int]
+    core: Core, admission_depth: Callable[[], Awaitable[int]], prefetches: Counter[str]
 ) -> None:
     """Give the metrics what other areas count."""
     for event in ("started", "used", "refused"):
-        core.events[f"prefetch_{event}"] = partial(prefetches.get, event, 0)
+        core.events[f"prefetch_{event}"] = partial(prefetches.__getitem__, event)
 
     async def count_waiting() -> None:
         waiting = await admission_depth()

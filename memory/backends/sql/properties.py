@@ -15,7 +15,8 @@ properties = Table(
 
 async def stored_property(database: Database, name: str) -> str | None:
     statement = select(properties.c.value).where(properties.c.name == name)
-    return await database.peek(lambda connection: connection.scalar(statement))
+    value: str | None = await database.peek(lambda connection: connection.scalar(statement))
+    return value
 
 
 async def establish(database: Database, name: str, value: str, *, replace: bool = False) -> str:

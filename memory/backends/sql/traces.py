@@ -100,7 +100,8 @@ class TraceRows:
         statement = select(traces.c.body).where(
             traces.c.request_id == request_id, traces.c.tenant == tenant
         )
-        return await self._database.peek(lambda connection: connection.scalar(statement))
+        body: bytes | None = await self._database.peek(lambda c: c.scalar(statement))
+        return body
 
     async def measures(self, tenant: str, since: datetime) -> list[Measures]:
         statement = select(*(traces.c[name] for name in Measures._fields)).where(
