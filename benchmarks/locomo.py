@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.harness import Figure, main
+from benchmarks.peers import ask_peers
 from memory import fusion, lexical
 from memory.personal.turns import Turn
 from tests.support.memory import facts
@@ -128,6 +129,17 @@ def by_bm25(conversations):
     return retrieve
 
 
+async def by_mem0(conversations):
+    jobs = [([t.input for t in c.turns], [q.text for q in c.questions]) for c in conversations]
+    results = (await ask_peers(mem0_recall={"conversations": jobs}))["mem0_recall"]
+    found = {c.user: places for c, places in zip(conversations, results, strict=True)}
+
+    async def retrieve(conversation, question):
+        return [conversation.turns[place].turn_id for place in found[conversation.user][question]]
+
+    return retrieve
+
+
 async def measure(data):
     if data is None:
         return []
@@ -144,10 +156,12 @@ async def measure(data):
             ungated = await evidence_recall(admitted, by_assemble(api, gated))
     counts = [sum(len(c.questions) for c in each) for each in (admitted, conversations)]
     bm25 = await evidence_recall(conversations, by_bm25(conversations))
+    mem0 = await evidence_recall(conversations, await by_mem0(conversations))
     name = f"LoCoMo evidence recall@{HITS}"
     return [
         Figure(f"{name}, Memory.Search", f"{searched:.3f}", f"≥ {TARGET:.2f}", searched >= TARGET),
         Figure(f"{name}, BM25 alone", f"{bm25:.3f}"),
+        Figure(f"{name}, mem0 on FAISS, with raw turns", f"{mem0:.3f}"),
         Figure("LoCoMo evidence recall inside Assemble's default budget", f"{assembled:.3f}"),
         Figure(
             "The same, for the questions whose verdict admits past turns",

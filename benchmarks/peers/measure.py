@@ -127,14 +127,11 @@ def mem0_recall(conversations):
 
 
 def semantic_router(utterances, turns):
-    from semantic_router import Route
+    from semantic_router import IndexedRouter, Route
     from semantic_router.encoders import HuggingFaceEncoder
-    from semantic_router.routers import SemanticRouter
 
     routes = [Route(name=mode, utterances=texts) for mode, texts in utterances.items()]
-    router = SemanticRouter(
-        encoder=HuggingFaceEncoder(name=MODEL), routes=routes, auto_sync="local"
-    )
+    router = IndexedRouter(encoder=HuggingFaceEncoder(name=MODEL), routes=routes)
     return _at_its_best(router, turns)
 
 

@@ -110,14 +110,17 @@ class Recorder:
     ) -> Recorded:
         turn = submission.turn
         old = own.turns.get(turn.id)
+        # A gateway that derives ids from the words sends an old id when they are said again.
+        again = old and submission.dated and turn.occurred_at > old.occurred_at
+        again = again and not submission.judged
         if old is None:
             own.turns.add(turn, features, revision.turns)
-        elif (old.input, old.output) == (turn.input, turn.output):
+        elif (old.input, old.output) == (turn.input, turn.output) and not again:
             return Recorded.UNCHANGED
         else:
             turn = turn if submission.dated else replace(turn, occurred_at=old.occurred_at)
             own.turns.replace(turn, features, revision.turns)
-            if old.input == turn.input:
+            if old.input == turn.input and not again:
                 return Recorded.REPLACED
             own.turns.dequeue([turn.id])
             ledger = Ledger(own.facts.all())

@@ -157,3 +157,13 @@ async def test_pages_list_each_fact_once_while_facts_are_added(api):
     assert (listed, token) == (texts[::-1], "")
     with refused("INVALID_INPUT", "page_token"):
         await api.Memory.ListFacts(user_id="ann", page_token="next")
+
+
+async def test_a_known_turn_with_a_later_time_is_said_again_but_a_retry_is_not(api, clock):
+    first = clock.now
+    await record(api, OLD, "t1", occurred_at=first)
+    await record(api, NEW, "t2", occurred_at=first + timedelta(minutes=1))
+    await record(api, OLD, "t1", occurred_at=first)
+    assert await fact_texts(api) == [NEW]
+    await record(api, OLD, "t1", occurred_at=first + timedelta(minutes=2))
+    assert await fact_texts(api) == [OLD]

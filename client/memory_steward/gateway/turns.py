@@ -21,7 +21,7 @@ from memory_steward.text import well_formed
 from memory_steward.v1.router_pb2 import PROVIDER_OPENAI_CHAT, AssembleRequest
 from memory_steward.v1.router_pb2_grpc import RouterStub
 from memory_steward.v1.sessions_pb2_grpc import SessionsStub
-from memory_steward.v1.turns_pb2 import TURN_OUTCOME_STORED, RecordTurnRequest
+from memory_steward.v1.turns_pb2 import RecordTurnRequest
 
 SESSION_HEADERS = ("x-memory-session-id", "x-litellm-session-id")
 TURN_HEADER = "x-memory-turn-id"
@@ -177,28 +177,19 @@ class Gateway:
         try:
             if earlier:
                 await earlier
-            known = not await self._write(round, text, output)
-            if known and round.turn_id == round.turn.chain and not round.turn.continued:
-                # Words said again in a new chat get their old id. The server reads a known turn
-                # for facts only if its text has changed, and these may have been superseded since.
-                await self._write(round, text + "\n", output)
-                await self._write(round, text, output)
+            await self._write(round, text, output)
         except grpc.RpcError as error:
             self._complain("A turn was not recorded", error)
         finally:
             if self._records.get(round.ids) is asyncio.current_task():
                 del self._records[round.ids]
 
-    async def _write(self, round: Round, text: str, output: str) -> bool:
-        """Whether the turn was new to the server."""
+    async def _write(self, round: Round, text: str, output: str) -> None:
         request = RecordTurnRequest(input=text, output=well_formed(output))
         request.user_id, request.session_id, request.turn_id = round.ids
         request.occurred_at.FromDatetime(round.began)
         # Waiting for the connection lets the turn outlast a restart of the server.
-        reply = await self._sessions.RecordTurn(
-            request, timeout=RECORD_SECONDS, wait_for_ready=True
-        )
-        return bool(reply.outcome == TURN_OUTCOME_STORED)
+        await self._sessions.RecordTurn(request, timeout=RECORD_SECONDS, wait_for_ready=True)
 
     def _complain(self, outcome: str, error: grpc.RpcError) -> None:
         """Once a minute for each cause, so that an outage does not flood the log."""

@@ -27,7 +27,7 @@ class _TurnOutcomeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._En
     TURN_OUTCOME_UNSPECIFIED: _TurnOutcome.ValueType  # 0
     TURN_OUTCOME_STORED: _TurnOutcome.ValueType  # 1
     TURN_OUTCOME_REPLACED: _TurnOutcome.ValueType  # 2
-    """The turn id was known, with other text."""
+    """The turn id was known, with other text or an earlier time."""
     TURN_OUTCOME_UNCHANGED: _TurnOutcome.ValueType  # 3
     """The turn id was known, with the same text."""
 
@@ -37,7 +37,7 @@ class TurnOutcome(_TurnOutcome, metaclass=_TurnOutcomeEnumTypeWrapper):
 TURN_OUTCOME_UNSPECIFIED: TurnOutcome.ValueType  # 0
 TURN_OUTCOME_STORED: TurnOutcome.ValueType  # 1
 TURN_OUTCOME_REPLACED: TurnOutcome.ValueType  # 2
-"""The turn id was known, with other text."""
+"""The turn id was known, with other text or an earlier time."""
 TURN_OUTCOME_UNCHANGED: TurnOutcome.ValueType  # 3
 """The turn id was known, with the same text."""
 global___TurnOutcome = TurnOutcome
@@ -67,7 +67,9 @@ class RecordTurnRequest(google.protobuf.message.Message):
     """
     @property
     def occurred_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """When it was said. Unset means now. An older statement never replaces a newer fact."""
+        """When it was said. Unset means now. An older statement never replaces a newer fact. A known
+        turn with a later time counts as said again, so a retry must keep the time.
+        """
 
     def __init__(
         self,
