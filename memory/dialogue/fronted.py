@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from memory.backends.redis.dialogues import SHARDS, DialogueHashes
 from memory.backends.sql.dialogues import DialogueRows
 from memory.backends.sql.leases import Leases
-from memory.dialogue.record import Change, Record, record_cache
+from memory.dialogue.record import Change, Record
+from memory.dialogue.shared import SharedStore
 
 _LEASE = "dialogue snapshots"
 _LEASE_SECONDS = 3
@@ -14,36 +15,13 @@ _BATCH_RECORDS = 200
 _BATCH_BYTES = 1 << 20
 
 
-class FrontedStore:
-    """Every read asks Redis. What it remembers only saves sending and decoding the fields."""
-
+class FrontedStore(SharedStore):
     def __init__(
         self, hashes: DialogueHashes, rows: DialogueRows, leases: Leases, cache_bytes: int
     ) -> None:
+        super().__init__(rows, cache_bytes)
         self._hashes = hashes
-        self._rows = rows
         self._leases = leases
-        self._seen = record_cache(cache_bytes)
-
-    async def load(self, key: str) -> Record:
-        record = await self._hashes.read(key, self._seen.get(key))
-        if record is None:
-            record = await self._hashes.resume(key, await self._rows.load(key))
-        self._seen[key] = record
-        return record
-
-    def last_seen(self, key: str) -> Record | None:
-        return self._seen.get(key)
-
-    async def swap(self, key: str, before: Record, change: Change) -> Record | None:
-        sequence = before.next_sequence()
-        if not await self._hashes.swap(key, before.sequence, sequence, change):
-            return None
-        record = self._seen[key] = before.changed(change, sequence)
-        return record
-
-    def defer_mode(self, key: str, mode: bytes) -> bool:
-        return False
 
     async def keys(self, owner_key: str) -> Sequence[str]:
         # Marks first: one is taken off only after its conversation is in the records.
@@ -65,6 +43,13 @@ class FrontedStore:
         """Save all that is unsaved now. It needs no lease: no snapshot replaces a newer one."""
         await self._save_marked(await self._marked(None))
 
+    async def _fetch(self, key: str) -> Record:
+        live = await self._hashes.read(key, self.last_seen(key))
+        return live or await self._hashes.resume(key, await self._rows.load(key))
+
+    async def _write(self, key: str, before: int, after: int, change: Change) -> bool:
+        return await self._hashes.swap(key, before, after, change)
+
     async def _marked(self, per_shard: int | None) -> dict[str, int]:
         marked: dict[str, int] = {}
         for shard in SHARDS:
@@ -75,7 +60,7 @@ class FrontedStore:
         batch: dict[str, Record] = {}
         size = 0
         for key, sequence in marked.items():
-            record = self._seen.get(key)
+            record = self.last_seen(key)
             if record is None or record.sequence != sequence:
                 record = await self.load(key)
             batch[key] = record

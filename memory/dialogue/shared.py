@@ -7,14 +7,14 @@ from memory.dialogue.record import Change, Record, record_cache
 
 
 class SharedStore:
-    """Every read asks the records. What it remembers is only a first guess for the next write."""
+    """Other replicas write too, so what it remembers is only a guess, which the store checks."""
 
     def __init__(self, rows: DialogueRows, cache_bytes: int) -> None:
         self._rows = rows
         self._seen = record_cache(cache_bytes)
 
     async def load(self, key: str) -> Record:
-        record = self._seen[key] = await self._rows.load(key)
+        record = self._seen[key] = await self._fetch(key)
         return record
 
     def last_seen(self, key: str) -> Record | None:
@@ -22,7 +22,7 @@ class SharedStore:
 
     async def swap(self, key: str, before: Record, change: Change) -> Record | None:
         sequence = before.next_sequence()
-        if not await self._rows.swap(key, before.sequence, sequence, change):
+        if not await self._write(key, before.sequence, sequence, change):
             return None
         record = self._seen[key] = before.changed(change, sequence)
         return record
@@ -35,3 +35,9 @@ class SharedStore:
 
     async def settle(self, keys: Sequence[str]) -> None:
         """Each change went straight to the records."""
+
+    async def _fetch(self, key: str) -> Record:
+        return await self._rows.load(key)
+
+    async def _write(self, key: str, before: int, after: int, change: Change) -> bool:
+        return await self._rows.swap(key, before, after, change)

@@ -218,7 +218,8 @@ def _message_in(descriptor_set: bytes, name: str) -> Descriptor:
     try:
         return pool.FindMessageTypeByName(name)
     except KeyError:
-        names = ", ".join(message.full_name for message in messages) or "the file has none"
+        if not (names := ", ".join(message.full_name for message in messages)):
+            raise InvalidInput("The file defines no message. Define one for the slots.") from None
         raise InvalidInput(f"Name the message that holds the slots: {names}.") from None
 
 
