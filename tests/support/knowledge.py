@@ -36,3 +36,10 @@ async def sync_docs(api, docs, product, version="1.0", **fields):
         listed = entry(Path(docs).absolute(), product, version, **fields)
         [outcome] = await sync(api, write_manifest(folder, listed))
     return outcome
+
+
+async def references(api, text, **fields):
+    """What `Assemble` retrieves for a user who has no memories."""
+    fields = {"user_id": "reader", "mode_override": "MODE_ENGINEERING", **fields}
+    reply = await api.Router.Assemble(input=text, **fields)
+    return list(reply.envelope.retrieval_context.relevance_filtered_facts)
