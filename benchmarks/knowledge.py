@@ -106,7 +106,9 @@ async def _at_scale(api, folder):
     chance = random.Random(0)
     examples = sorted((ROOT / "steward/examples/turns").glob("*.jsonl"))
     turns = [" ".join(row["text"].split()) for file in examples for row in rows(file)]
-    turns = [turn for turn in turns if 40 < len(turn) < 160 and turn[0].isalpha() and turn.isascii()]
+    turns = [
+        turn for turn in turns if 40 < len(turn) < 160 and turn[0].isalpha() and turn.isascii()
+    ]
     sections = [" ".join(chance.sample(turns, 3)) for _ in range(CHUNKS)]
     pages = {
         f"page-{start}.md": "".join(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Protocol
 
 from memory.encoding import Vector
@@ -102,8 +101,5 @@ class VectorStore(Protocol):
 
     async def set_alias(self, alias: str, name: str | None) -> None:
         """Point an alias at a collection in one step, or remove it."""
-
-    async def copy_sealed(self, names: Sequence[str], folder: Path) -> None:
-        """Make `folder` an embedded store of these collections. A server has its own snapshots."""
 
     async def close(self) -> None: ...

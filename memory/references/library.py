@@ -1,10 +1,7 @@
 """Reading the reference docs: what there is, and the passages of one edition that fit a turn."""
 
-import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 
 from memory import lexical
 from memory.errors import Unavailable
@@ -28,7 +25,6 @@ class Library:
         self.catalog = catalog
         self.store = store
         self.encoder = encoder
-        self._removal = asyncio.Lock()
         # Collections never change, so nothing here goes stale.
         self._passages: dict[tuple[str, int], tuple[str, str]] = {}
 
@@ -82,27 +78,8 @@ class Library:
 
     async def discard(self, tenant: str, product: str, collection: str) -> None:
         """Delete a collection and then its record, so that a crash between loses track of none."""
-        async with self._removal:
-            await self.store.drop(collection)
-            await self.catalog.change(
-                tenant, lambda products: ([products[product].without(collection)], [])
-            )
-
-    @asynccontextmanager
-    async def backing_up(self, folder: Path) -> AsyncIterator[None]:
-        """Copy the records inside this block. `folder` then gets every collection they name."""
-        async with self._removal:
-            yield
-            await self.catalog.refresh()
-            present = await self.store.collections()
-            names = [
-                edition.collection
-                for tenant in self.catalog.tenants
-                for product in self.catalog.records(tenant).values()
-                for edition in product.editions
-                if edition.stage is not Stage.SHADOW and edition.collection in present
-            ]
-            await self.store.copy_sealed(names, folder)
+        await self.store.drop(collection)
+        await self.catalog.change(tenant, lambda known: ([known[product].without(collection)], []))
 
     async def _read(self, collection: str, points: Sequence[int]) -> list[tuple[str, str]]:
         """The text and source of each point."""

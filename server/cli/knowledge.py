@@ -94,8 +94,8 @@ def _sync_once(args: Namespace) -> None:
 
 
 def _follow(args: Namespace, say: Callable[[str], None], quiet: bool) -> None:
-    # The server has another working folder. What is not here may be a URL, or only there.
-    local = Path(args.manifest).expanduser()
+    # The server has another working folder.
+    local = Path(args.manifest)
     is_url = ":" in args.manifest.partition("/")[0] and not local.exists()
     request = api.SyncRequest(
         manifest=args.manifest if is_url else str(local.absolute()),

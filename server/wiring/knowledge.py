@@ -20,7 +20,6 @@ from steward.knowledge.reports import Outcome, Progress, Result
 from steward.knowledge.rollout import SyncRequest, Works
 from steward.knowledge.sync_lock import SyncLock
 
-BUILDS_FOLDER = "builds"
 # How long another replica's switch or rollback can go unseen.
 _FOLLOW_SECONDS = 0.25
 _TIDY_SECONDS = 10
@@ -31,12 +30,13 @@ logger = logging.getLogger(__name__)
 async def open_knowledge(core: Core, vectors: VectorStore) -> Library:
     settings, every = core.settings.knowledge, core.background.every
     library = await _open_library(core, vectors)
-    scratch = core.settings.data_dir / BUILDS_FOLDER
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(exist_ok=True)
+    scratch, parsed = (core.settings.data_dir / name for name in ("builds", "parsed"))
+    for folder in (scratch, parsed):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(exist_ok=True)
 
     works = Works(library, core.encoders, core.clock, settings.checks, LRUCache(1_000))
-    tools = Tools(core.settings.encoder, vectors.workshop)
+    tools = Tools(core.settings.encoder, vectors.workshop, parsed)
     operator = Operator(works, tools, settings.sources, SyncLock(core.leases), scratch)
     core.servicers.append(KnowledgeServicer(operator, library.catalog))
 

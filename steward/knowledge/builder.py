@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import mkdtemp
@@ -17,12 +18,13 @@ from memory.backends.encoder import load_encoder
 from memory.encoding import EncoderSettings
 from memory.errors import Unavailable
 from memory.fetching import Access
+from memory.identity import digest
 from memory.vectors import Workshop
 from steward.knowledge.chunk_schema import payloads
 from steward.knowledge.documents.manifest import Entry
-from steward.knowledge.documents.reading import read_chunks
 from steward.knowledge.documents.sources import Manifest, fetch, fetch_manifest
 from steward.knowledge.encoding import Points
+from steward.knowledge.parsed_pages import ParsedPages
 from steward.knowledge.reports import Progress, Step, Survey
 
 # Up to here a build takes seconds, and a busy machine should not stretch them to minutes.
@@ -34,6 +36,8 @@ _PROGRESS_SECONDS = 0.2
 class Tools:
     encoder: EncoderSettings
     workshop: Workshop
+    # Where `ParsedPages` are kept.
+    parsed: Path
 
 
 class Builder:
@@ -41,6 +45,7 @@ class Builder:
 
     _manifest: Manifest
     _entry: Entry
+    _pages: ParsedPages
     _points: Points
 
     def __init__(self, tools: Tools, report: Callable[[Progress], None]) -> None:
@@ -52,17 +57,16 @@ class Builder:
         self._manifest = fetch_manifest(location, access, Path(mkdtemp()), ref)
         return self._manifest
 
-    def read(self, entry: Entry) -> Survey:
+    def read(self, tenant: str, entry: Entry) -> Survey:
         self._entry = entry
         self._step(Step.READING)
+        self._pages = ParsedPages(self._tools.parsed / digest(tenant, entry.product, entry.status))
         scratch = Path(mkdtemp())
         try:
             source = fetch(self._manifest, entry, scratch)
-            reading = read_chunks(source)
+            reading = self._pages.read(source, _give_way_if_large)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-        if len(reading.chunks) > _SMALL_BUILD_CHUNKS:
-            _use_only_idle_time()
         valid = payloads(reading.chunks, entry, self._manifest.entries)
         self._points = Points(valid)
         return Survey(
@@ -91,6 +95,7 @@ class Builder:
     def write(self, collection: str) -> None:
         self._step(Step.INDEXING)
         self._tools.workshop.write(collection, self._points.numbered())
+        self._pages.save()
 
     def _encoded(self, done: int, total: int) -> None:
         if done == total or time.monotonic() - self._reported_at > _PROGRESS_SECONDS:
@@ -101,6 +106,12 @@ class Builder:
         self._report(Progress(step, self._entry.product, self._entry.version, done, total))
 
 
+def _give_way_if_large(chunks: int) -> None:
+    if chunks > _SMALL_BUILD_CHUNKS:
+        _use_only_idle_time()
+
+
+@cache
 def _use_only_idle_time() -> None:
     """Threads that start later inherit this. Unlike a nice one, they give way at once."""
     os.nice(19)

@@ -99,8 +99,9 @@ class Operator:
 
     async def tidy(self) -> None:
         """Finish what a crash, a cancelled sync or a prune has left to do."""
-        for tenant in self._catalog.tenants:
-            await self._align_aliases(tenant)
+        if tenants := self._catalog.tenants:
+            await self._align_aliases(*tenants)
+        for tenant in tenants:
             if self._remains(tenant):
                 with suppress(_Busy):
                     async with self._lock.held(tenant, _give_up):
@@ -135,17 +136,16 @@ class Operator:
         for name, collection in self._remains(tenant):
             await self._library.discard(tenant, name, collection)
 
-    async def _align_aliases(self, tenant: str) -> None:
+    async def _align_aliases(self, *tenants: str) -> None:
         """Turns go by the records, so an alias that cannot be moved now can wait for `tidy`."""
         store = self._library.store
         try:
             aliases = await store.aliases()
             await self._catalog.refresh()
-            products = self._catalog.records(tenant).values()
         except Unavailable as error:
             logger.warning("Cannot read the aliases: %s", error)
             return
-        for product in products:
+        for product in (p for tenant in tenants for p in self._catalog.records(tenant).values()):
             if aliases.get(product.alias) != product.live:
                 try:
                     await store.set_alias(product.alias, product.live)

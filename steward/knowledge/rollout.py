@@ -125,7 +125,7 @@ class Rollout:
         return edition
 
     async def _read(self, entry: Entry) -> EditionRecord:
-        survey = await self._process.call(Builder.read, entry)
+        survey = await self._process.call(Builder.read, self._request.tenant, entry)
         self._note(entry, pages=survey.pages, chunks=survey.chunks, skipped=survey.skipped)
         product, encoder = self._product, self._library.encoder
         collection = product.collection_for(entry.version, survey.content, encoder)

@@ -170,11 +170,6 @@ class EdgeStore:
             draft.replace(self._folder / _ALIASES)
         self._aliases = aliases
 
-    async def copy_sealed(self, names: Sequence[str], folder: Path) -> None:
-        with _translated_errors():
-            for name in names:
-                await asyncio.to_thread(copy_shard, self._folder / name, folder / name)
-
     async def close(self) -> None:
         for shards in (self._open, self._sealed):
             while shards:

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from qdrant_client.http.exceptions import ApiException, ResponseHandlingExceptio
 
 from memory.backends.qdrant import BATCH_POINTS, DENSE, GRAPH_LINKS, MAX_SCANNED_POINTS, SPARSE
 from memory.encoding import Vector
-from memory.errors import InvalidFile, NotPossible, Unavailable
+from memory.errors import InvalidFile, Unavailable
 from memory.vectors import EVERYTHING, Hit, Payload, Point, Scored, Weights, Where
 
 # For calls that a turn waits for, and for those that make or remove collections.
@@ -155,9 +154,6 @@ class RemoteStore:
             return
         async with self._within(self._deadline) as client:
             await client.update_collection_aliases([action])
-
-    async def copy_sealed(self, names: Sequence[str], folder: Path) -> None:
-        raise NotPossible("The vectors are on a Qdrant server: back them up with its snapshots.")
 
     async def close(self) -> None:
         await self._client.close()
