@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 _NICENESS = 5
 _LENGTH_BYTES = 8
+_EXIT_SECONDS = 2
 
 
 class BuildProcess:
@@ -62,7 +63,7 @@ class BuildProcess:
 
 @asynccontextmanager
 async def build_process(tools: Tools, scratch: Path, report: Report) -> AsyncIterator[BuildProcess]:
-    """When the block ends the process is killed, and what it put under `scratch` is deleted."""
+    """When the block ends the process does too, and what it put under `scratch` is deleted."""
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair())
         folder = tempfile.mkdtemp(dir=scratch)
@@ -81,13 +82,14 @@ async def build_process(tools: Tools, scratch: Path, report: Report) -> AsyncIte
             writer.write(pickle.dumps(tools))
             yield BuildProcess(reader, writer, report)
         finally:
-            # The process has not been waited for, so the group's number is still its own.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            process.send_signal(signal.SIGIO)
             await asyncio.shield(asyncio.to_thread(_clear_away, process, folder))
 
 
 def _clear_away(process: "subprocess.Popen[bytes]", folder: str) -> None:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_EXIT_SECONDS)
+    process.kill()
     process.communicate()
     shutil.rmtree(folder, ignore_errors=True)
 
@@ -95,12 +97,17 @@ def _clear_away(process: "subprocess.Popen[bytes]", folder: str) -> None:
 def _end_with_the_server() -> None:
     """Nothing is ever written to our input, so its only event is that the server has gone.
 
-    Linux then ends the whole group with SIGIO, even in a call that holds the GIL. Elsewhere the
-    next report fails.
+    That sends SIGIO, with which Linux ends a process even in a call that holds the GIL. Elsewhere
+    the next report fails.
     """
     signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, -os.getpgrp())
+    fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _unwind(*_: object) -> None:
+    signal.signal(signal.SIGIO, signal.SIG_IGN)
+    sys.exit()
 
 
 def _serve(channel: socket.socket) -> None:
@@ -112,6 +119,9 @@ def _serve(channel: socket.socket) -> None:
     builder = Builder(pickle.load(requests), send)
     while True:
         method, args, kwargs = pickle.load(requests)
+        # A fetch must unwind, to stop Git, which has a session of its own.
+        fetches = method in (Builder.open, Builder.read)
+        signal.signal(signal.SIGIO, _unwind if fetches else signal.SIG_DFL)
         try:
             send(method(builder, *args, **kwargs))
         except StewardError as error:

@@ -50,7 +50,7 @@ async def test_small_talk_and_unrelated_questions_get_nothing(ferry, text):
     ],
 )
 async def test_identifiers_and_unspaced_scripts_are_found(ferry, text, page):
-    best, *_ = await references(ferry, text, product="ferry")
+    best, *_ = await references(ferry, f"Explain how this works: {text}", product="ferry")
     assert page in best.source
 
 

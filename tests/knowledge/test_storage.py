@@ -36,9 +36,9 @@ from tests.support.servers import eventually, serving, serving_process
 
 
 def builders(data_dir):
-    """The process ids of the builds that use this data folder."""
-    listed = subprocess.check_output(["ps", "-Aww", "-o", "pid=,args="], text=True).splitlines()
-    return [int(line.split()[0]) for line in listed if f"{data_dir}/builds/" in line]
+    """The process groups of the builds that use this data folder."""
+    listed = subprocess.check_output(["ps", "-Aww", "-o", "pgid=,args="], text=True).splitlines()
+    return {int(line.split()[0]) for line in listed if f"{data_dir}/builds/" in line}
 
 
 async def cleared(data_dir):
@@ -105,11 +105,26 @@ async def test_after_kill_9_the_old_version_serves_and_the_next_sync_clears_up(
         await cleared(data)
 
 
+async def test_a_git_fetch_that_hangs_ends_with_the_server(tmp_path):
+    callers = asyncio.Queue()
+    silent = await asyncio.start_server(lambda *ends: callers.put_nowait(ends), "127.0.0.1", 0)
+    url = f"http://127.0.0.1:{silent.sockets[0].getsockname()[1]}/knowledge.git"
+    async with silent, serving_process(tmp_path) as api, asyncio.timeout(60):
+        call = api.Knowledge.Sync(manifest=url)
+        reader, writer = await callers.get()
+        request = await reader.readline()
+        api.process.kill()
+        await reader.read()
+        writer.close()
+        call.cancel()
+    assert b"git-upload-pack" in request
+
+
 async def test_a_build_that_is_cancelled_or_killed_leaves_nothing(api, tmp_path, second_version):
     (await sync_until(api, second_version, "reading")).cancel()
     await cleared(tmp_path / "data")
     call = await sync_until(api, second_version, "reading")
-    os.kill(*builders(tmp_path / "data"), signal.SIGKILL)
+    os.killpg(*builders(tmp_path / "data"), signal.SIGKILL)
     with refused("UNAVAILABLE", "build process ended"):
         while await call.read():
             pass

@@ -1,0 +1,1 @@
+from tests.support.stores import postgres, postgres_server  # noqa: F401
