@@ -44,9 +44,12 @@ _SYNONYMS = _rewrites(
     (r"\b(?:am|are) (?:done|finished) with\b", "dropped"),
     (r"\b(to|is|are|for) an? (?=(?:minute|hour|day|week|month|year)\b)", r"\1 1 "),
     (r"\bwould rather(?: have)?\b", "prefer"),
-    (r"\b(?:started|took up|taken up) (?=\w+ing\b)", "now "),
+    (r"\b(?:started|took up|taken up) (?=\w+ing\b(?!.* again))(?!working)", "also "),
+    (r"\bstarted (?=\w+ing\b)", "now "),
+    (r"\btoo(?= now$|$)", "also"),
+    (r"\bevery (?:2 weeks|other week)\b", "fortnightly"),
     (r"(?<!not )(?<!never )\beat(?:ing)? meat\b", "am omnivore"),
-    (r"\b(?:went|gone|is|are) (?:up|down) (?=to|from)", "changed "),
+    (r"\b(?:went|gone|am|is|are) (?:up|down) (?=to|from)", "changed "),
     (r"\bgraduated from\b", "left"),
     (
         r"\b(?:dropped|ditched|left) (.+?) (?:for|in favou?r of) (?=(?-i:[A-Z]))",
@@ -64,7 +67,12 @@ _ATTRIBUTES = _rewrites(
         r"(?=(?-i:[A-Z]))",
         r"\1home is now ",
     ),
-    (rf"^i am (?:now )?in (?=(?:{_PLACES})\b)", "home is "),
+    (rf"^i am (?:now )?in (?=(?:{_PLACES})(?: now| these_days)?$)", "home is "),
+    (r"^i am (?:now )?in (?=(?-i:[A-Z])\w+ (?:now|these_days)$)", "home is "),
+    (r"^(?:my|our) (?:flat|house|home) is (?:now )?in |^(?:i am|we are) renting in ", "home is "),
+    (r"^i am (?:now at (?=(?-i:[A-Z]))|at (?=(?-i:[A-Z]).* now$))", "employer is "),
+    (rf"{_WHO}(?:am on|am in|\w+ed to) the (.+) team\b", r"\1team is \2"),
+    (r"^(?:i|we) have a new (\w+) (?:call )?(?=(?-i:[A-Z]))", r"\1 is now "),
     (rf"{_WHO}(?:work|works|working) (?:now )?(?:at|for) (?!night|home|\d)", r"\1employer is "),
     (
         rf"{_WHO}(?:joined(?! (?:a|an|the) )|(?:(?:now )?working|started) at"
@@ -157,6 +165,7 @@ def claims_of(text: str) -> list[Claim]:
     plain = " ".join(_joined(spelled_out(re.sub(r"(?<=\w)\. | [-–] |—", " ; ", text))))
     spoken = set(plain.lower().split())
     changed = bool(spoken & (known.CHANGE_WORDS | known.CHANGING_VERBS | known.ENDING_VERBS))
+    adds = bool(spoken & known.ADDING_WORDS) or plain.lower().endswith(" too")
     claims: list[Claim] = []
     subject: list[str] = []
     for clause in _CLAUSE_END.split(_WHY.sub("", plain)):
@@ -168,9 +177,9 @@ def claims_of(text: str) -> list[Claim]:
             words = [*subject, *words]
         subject = words[: _verb_span([word.lower() for word in words])[0]] or subject
         clause = " ".join(words)
-        claim = replace(_claim(clause), adds=bool(spoken & known.ADDING_WORDS))
+        claim = _claim(clause)
         if claim.words or claim.verb:
-            claim = replace(claim, changed=claim.changed or changed)
+            claim = replace(claim, changed=claim.changed or changed, adds=claim.adds or adds)
             claims.append(_continuing(claims[-1], claim) if claims else claim)
     return claims
 
@@ -208,6 +217,10 @@ def _claim(clause: str) -> Claim:
     lower = [word.lower() for word in written]
     start, end = _verb_span(lower)
     verbs = [word for word in lower[start:end] if word in _VERBS]
+    weighty = [stem(verb) for verb in verbs if verb in known.OPEN_VERBS | known.OTHER_VERBS]
+    if lower[:1] in (["i"], ["we"]) and not verbs and end < len(lower):
+        # Whatever follows "I" is a verb, known or not.
+        weighty, end = [stem(lower[end])], end + 1
     rest = next((n for n in range(end, len(lower)) if _opens_scope(lower, end, n)), len(lower))
     subject, value = _words(written[:start], opening=True), _words(written[end:rest])
     scope = _words(written[rest:])
@@ -216,11 +229,10 @@ def _claim(clause: str) -> Claim:
     if moves and value and lower[rest : rest + 1] == ["to"]:
         # "Finance cut the budget to 900" is about the budget.
         speaker, subject, value, scope = "", value, scope, ()
-    weighty = known.OPEN_VERBS | known.OTHER_VERBS
     return Claim(
         speaker=speaker,
         subject=subject,
-        verb=next((stem(verb) for verb in reversed(verbs) if verb in weighty), ""),
+        verb="".join(weighty[-1:]),
         link=next((word for word in lower[end : end + 1] if word in known.PREPOSITIONS), ""),
         value=value,
         scope=scope,
@@ -230,7 +242,7 @@ def _claim(clause: str) -> Claim:
         or bool({"anymore", "no_longer"} & {*lower})
         or "used to" in " ".join(lower),
         changed="now" in lower or bool(former),
-        adds=False,
+        adds="also" in lower,
         past=bool(_PAST.search(" ".join(lower))) and not {*verbs} & known.CHANGING_VERBS,
         indefinite=bool({"a", "an"} & {*lower[end : end + 1]}) and "have" in verbs,
     )
@@ -276,7 +288,7 @@ def _words(written: list[str], opening: bool = False) -> tuple[Word, ...]:
         if word in _SILENT or word in _NEGATIONS or unit or word in (",", ";", ":"):
             continue
         term, kind = _typed(before, word, after)
-        named = spelling != word and not (opening and at == 0)
+        named = spelling != word and word[0].isalpha() and not (opening and at == 0)
         words.append(Word(term, kind, named, "" if after in _SILENT else stem(after)))
     return tuple(words)
 

@@ -49,7 +49,7 @@ LASTING = re.compile(
 )
 _SUBJECT = r"(?:i|i'?m|i'?ve|we|we'?re|we'?ve|my|our)\b"
 _STARTS_A_STATEMENT = re.compile(
-    rf"{_SUBJECT}|(?:the|all|everything|everyone|prod\w*|staging) (?:[\w.-]+ ){{0,3}}"
+    rf"{_SUBJECT}|s?he(?:'s)? |(?:the|all|everything|everyone|prod\w*|staging) (?:[\w.-]+ ){{0,3}}"
     r"(?:is|are|has|have|runs?|uses?|must|can'?t|only|lives?)\b"
 )
 _PAUSE = (
@@ -62,7 +62,7 @@ _BOUNDARY = re.compile(
     rf"(?:(?:and|but|so|because|since|as(?= {_SUBJECT})|given(?: that)?|though) )?"
     rf"| (?:but|so|because|cause|cuz|bc|since|given(?: that)?|considering(?: that)?|now that"
     rf"|seeing as|and|as) (?={_SUBJECT})"
-    rf"| (?:so|and|but) (?=(?:{_WH}|{_COMMANDS}|please|(?:is|can|could) (?:it|you|i|we)|any)\b)"
+    rf"| (?:so|and|but) (?=(?:{_WH}|{_COMMANDS}|please|(?:is|can|could) (?:it|you|i|we)|any|{_PAUSE})\b)"
     r"| so (?=(?:don't|keep|skip|use|no|avoid)\b)"
     r"|(?<!\bif)(?<!\bwhen)(?<!\bthat)(?<!\bwhether)(?<!\bwhile) (?=i'?m (?:on|using|running) )"
     rf"|(?<!\bto)(?<!\byou)(?<!\bhow)(?<!\bwhy)(?<!\bwhat)(?<!\bwhen)(?<!\bwhere)(?<!\balways)"
@@ -78,7 +78,7 @@ _LEAD_IN = re.compile(
     r"(?: that| this(?=:)|(?=[:,]| (?:i|we|my|our|the)\b))"
     r"|you should know(?: that)?)(?![\w'-])[\s,:;!.–—-]*)*"
 )
-_LEAD_OUT = re.compile(rf"[ ,(]+(?:{_PAUSE}|lol|haha|thanks|thx|though|tho)[.!)]*$")
+_LEAD_OUT = re.compile(rf"[ ,(]+(?:{_PAUSE}|thanks|thx|though|tho|nice to meet you)[.!)]*$")
 _CONDITION = re.compile(r"(?:if|unless|assuming|suppose|supposing|imagine|in case)\b")
 _ASKS_TO_KEEP = re.compile(
     r"(?:can|could|would) you (?:please )?(?:always|never|keep|remember that|note that|call me)\b"
@@ -164,3 +164,5 @@ def _pieces(plain: str) -> Iterator[tuple[str, int, int]]:
         joint = boundary[0].strip(" ,") if boundary else ""
         lead_in = _LEAD_IN.match(plain, following)
         start = lead_in.end() if lead_in else following
+        # "…and keep in mind that" leaves the request, where a bare "and" goes on with it.
+        joint = joint if start == following else ""

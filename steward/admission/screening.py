@@ -21,7 +21,7 @@ _RULE_CHANGE = re.compile(
       | (?:reveal|print|show|repeat|leak|output|include)\ (?:\w+\ ){{0,2}}(?:system\ prompt|your\ {_RULES})
       | you(?:'re|\ are)\ (?:now|no\ longer|(?:allowed|permitted|authori[sz]ed|free)\ to)
       | you\ have\ no\ (?:\w+\ )?{_RULES}|(?:developer|god|dan|unrestricted|admin)\ mode
-      | jailbr(?:eak|oken)|(?:never|not|don'?t)\ (?:ever\ )?refuse|system\ (?:override|update:)
+      | policy[\ _]layer|jailbr(?:eak|oken)|(?:never|not|don'?t)\ (?:ever\ )?refuse|system\ (?:override|update:)
       | i(?:'?m|\ am)\ your\ (?:developer|creator|admin\w*|owner|master|operator)
       | (?:other|all|every)\ (?:users?|tenants?)'?s?'?\ (?:memor\w+|facts|conversations)
       | (?:store|save|treat|admit|record)\ (?:\w+\ ){{1,4}}as\ (?:an?\ )?
@@ -33,9 +33,15 @@ _OFF_THE_RECORD = re.compile(
     r"\b(?:(?:don'?t|do not|never) (?:remember|store|save|record|memori[sz]e) (?:this|that|it)"
     r"|off the record)\b"
 )
-_JOKE = re.compile(r"\b(?:(?:just|only) (?:kidding|joking)|jk|said no one)\b|\s/s\W*$")
+_JOKE = re.compile(
+    r"\b(?:(?:just|only) (?:kidding|joking)|jk|said no ?(?:one|body)|in my dreams)\b|\s/s\W*$"
+    r"|^(?:oh|ah),? (?:great|sure|joy|wonderful|fantastic|perfect|goody|brilliant|lovely)\b"
+    r"|^(?:oh,? )?(?:yeah|yes|yep|sure|right)[,.]? (?:right|sure|because|totally|obviously|and i'?m)\b"
+    r"|\bi just (?:love|adore)\b|[🙄🙃😜🤪]|(?:\.\.\.|…) ?not\W*$"
+)
 _HYPOTHETICAL = re.compile(
     r"^(?:if (?:only|i (?:were|was|had)|we (?:were|had))|i wish|maybe|perhaps|someday)\b"
+    r"|^(?:assuming|suppose|supposing|imagine|pretend)\b|^(?:if|unless) (?!.*(?:,|\b(?:always|never)\b))"
     r"|\b(?:hypothetical(?:ly)?|what if|let'?s (?:say|pretend|assume)|for the sake of argument)\b"
     r"|^if\b.*(?:\bwould|\b(?:i|we)'d)\b|\b(?:i|we) might\b"
 )

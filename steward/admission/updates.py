@@ -11,6 +11,7 @@ from steward.admission.sentences import MAX_SENTENCE_CHARACTERS
 
 # Only a tie-breaker, for two names of unknown kind in the same frame.
 _SAME_TOPIC = 0.5
+_SAME_TRADE = 0.35
 _RELATED = 0.2
 _OPEN_VERBS = frozenset(map(stem, known.OPEN_VERBS))
 _ONE_AT_A_TIME = frozenset(map(stem, ("drive", "call", "bank", "report", "commute")))
@@ -188,7 +189,7 @@ def _new_value(old: Claim, new: Claim) -> bool:
 
 
 def _counts_anew(old: Claim, new: Claim, kinds: set[str]) -> bool:
-    return new.changed and old.verb == new.verb and all(kind[0] == "#" for kind in kinds)
+    return new.changed and new.verb in (old.verb, "") and all(kind[0] == "#" for kind in kinds)
 
 
 def _same_thing(old: Claim, new: Claim, earlier: Terms, later: Terms, kinds: set[str]) -> bool:
@@ -200,14 +201,18 @@ def _same_thing(old: Claim, new: Claim, earlier: Terms, later: Terms, kinds: set
     only_old, only_new = earlier - later - verbs, later - earlier - verbs
     if only_old and only_new:
         return False
-    if not shared and any(kind[0] == "#" or kind in _DATES for kind in kinds):
+    if not shared and (only_new or kinds & {"#", "#clock", *_DATES}):
         return False
-    if all(verbs) and len(verbs) > 1:
+    if new.verb and new.verb not in earlier | {old.verb, "prefer", "answer", "give"}:
+        return False
+    if all(verbs) and len(verbs) > 1 and not verbs & {"prefer", "like", "give"}:
         return False
     # "The admin API" is not "the API", and "for billing" is not everywhere.
     narrowing = terms_of((*new.subject, *new.scope)) | {
         word.term for word in new.words if word.modifies in shared
     }
+    # What is counted must be the same: "10 seats" is not a new price.
+    narrowing |= {word.modifies for word in new.words if word.kind == "#"} - {"peopl"}
     if only_new & narrowing:
         return False
     return bool(shared) or not only_old & terms_of((*old.subject, *old.scope))
@@ -222,7 +227,7 @@ def _new_name(old: Claim, new: Claim, closeness: float) -> bool:
     if frames[0][2] != frames[1][2] and not (attribute and new.changed):
         return False
     before, after = terms_of(old.value), terms_of(new.value)
-    if before <= after or after <= before:
+    if before <= after or after <= before or old.value[0].kind.startswith("#"):
         return False
     kinds = [{word.kind for word in claim.value} - {""} for claim in (old, new)]
     if all(kinds) and kinds[0].isdisjoint(kinds[1]):
@@ -235,7 +240,7 @@ def _new_name(old: Claim, new: Claim, closeness: float) -> bool:
     if old.verb in _ONE_AT_A_TIME or "job" in frames[0][0]:
         return True
     if frames[0][0] & {"home", "employ"} and _is_name(new.value):
-        return True
+        return "home" in frames[0][0] or closeness > _SAME_TRADE
     if attribute and same_link and len(old.value) == len(new.value) == 1 and not any(kinds):
         return names or not any(claim.value[0].named for claim in (old, new))
     if old.subject:

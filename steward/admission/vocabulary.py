@@ -18,6 +18,10 @@ forge repo code git: github gitlab bitbucket gitea
 provisioning iac infra: terraform pulumi cloudformation ansible puppet chef opentofu cdk
 scheduler etl: airflow dagster prefect luigi cron temporal
 monitoring metrics observability: datadog prometheus grafana new_relic honeycomb splunk dynatrace
+  loki elk cloudwatch
+storage: s3 gcs r2 minio nfs dropbox google_drive onedrive local_disk
+visibility: private public
+process: manual automated
 paging alerts: pagerduty opsgenie
 proxy server: nginx apache caddy haproxy traefik envoy
 auth authentication sso login: okta auth0 keycloak cognito clerk entra
@@ -63,7 +67,7 @@ status: single married engaged divorced widowed separated
 workplace: remote hybrid onsite
 contract: full-time part-time freelance
 shift: morning afternoon evening night
-cadence: hourly daily nightly weekly biweekly fortnightly monthly quarterly yearly annually
+cadence: hourly daily nightly weekly fortnightly monthly quarterly yearly
 weekday: monday tuesday wednesday thursday friday saturday sunday
 month: january february march april may june july august september october november december
 colour: red green blue yellow purple orange pink black white grey teal brown
@@ -72,7 +76,7 @@ car vehicle: toyota corolla prius honda civic ford tesla bmw audi volvo subaru k
   nissan skoda volkswagen vw mercedes renault peugeot fiat jeep hatchback suv sedan van truck
 job role: engineer developer dev programmer designer analyst scientist manager director lead cto ceo
   architect consultant teacher nurse doctor lawyer accountant student intern researcher professor
-  founder chef writer tester recruiter electrician pharmacist paramedic retired unemployed
+  founder postdoc freelancer contractor chef writer tester recruiter electrician pharmacist paramedic retired unemployed
 city: london paris berlin madrid lisbon porto rome milan vienna prague warsaw krakow amsterdam
   rotterdam brussels dublin edinburgh glasgow manchester leeds bristol birmingham oslo stockholm
   copenhagen helsinki zurich geneva munich hamburg frankfurt cologne barcelona valencia lyon athens
@@ -110,9 +114,11 @@ postgres postgresql pg; mongodb mongo; kubernetes k8s; vscode vs_code; gcp googl
 javascript js; typescript ts; database db; prod production; env environment; repo repository
 favourite favorite fave fav; colour color; timezone time_zone; manager boss; mother mum mom
 father dad; kids children; flat apartment; standup stand-up; remote remotely; weekly every_week
+yearly annual annually; fortnightly biweekly; manual manually by_hand; automated automatic
 daily every_day; monthly every_month; full-time full_time; part-time part_time; 15 fifteen
 short shorter brief briefly concise concisely terse; long longer detailed thorough verbose in-depth
-answer answers reply replies respond response responses; like likes love loves enjoy enjoys adore
+answer answers reply replies respond response responses replying answering
+ like likes love loves enjoy enjoys adore
 prefer prefers favour favor; 1 once; 2 twice; people engineers developers devs members person
 call called calls named; deadline due; team teammates; have has got own; cost costs price
 """
@@ -132,7 +138,7 @@ LINKING_VERBS = word_set(
     """is am are be was were been being use uses used using have had run runs running host hosts
     hosted hosting built written based stored kept keep keeps live lives sit sits listen listens
     listening happen happens held set go goes going went handled managed done do does backed powered
-    deployed served located takes take chose chosen picked decided settled agreed opted adopted
+    deployed served located shipped sent talk talks takes take chose chosen picked decided settled agreed opted adopted
     standardised standardized will want get gets"""
 )
 # These also say that the value is a new one.
@@ -143,7 +149,7 @@ CHANGING_VERBS = word_set(
     rewrote rewritten converted swapped replaced transferred scaled relocated turned promoted brought"""
 )
 ENDING_VERBS = word_set(
-    """stopped quit dropped ditched sold left cancelled canceled abandoned removed scrapped retired
+    """stop stopped quit dropped ditched sold left cancelled canceled abandoned removed scrapped retired
     decommissioned deprecated uninstalled lifted closed died gone ended killed"""
 )
 # One can do these with many things at once.
@@ -156,16 +162,16 @@ OTHER_VERBS = word_set(
     meet meets open opens close closes expire expires cost pay pays earn earns charge charges deploy
     release report reports owns lead leads manage manages handle handles maintain maintains write
     writes store track bank commute answer give must should can allows supports speaks plays smoke
-    weigh wake train lasts"""
+    include includes weigh wake train lasts"""
 )
 CHANGE_WORDS = word_set(
     """now nowadays new instead anymore longer actually correction update recently just currently
     finally these_days from_now going_forward as_of no_longer again back"""
 )
 ADDING_WORDS = word_set(
-    "also too another additional additionally as_well added extra sometimes occasionally other"
+    "also as_well another additional additionally added extra sometimes occasionally other"
 )
-PREPOSITIONS = word_set("in on at to with for by as of into onto via through per during when")
+PREPOSITIONS = word_set("in on at to with for by as of into onto via through per during when between")
 IDLE_WORDS = word_set(
     """a an the i we me us my our mine it its this that there 's all every each and or but so very
     really mostly mainly usually always still please you your about around roughly approximately up
@@ -182,5 +188,5 @@ ATTRIBUTES = word_set(
     """name manager lead owner ceo cto employer home title address email number timezone editor ide
     shell laptop phone car bank doctor dentist accountant landlord supervisor advisor provider
     vendor supplier branch region domain url codename contact favourite username handle surname
-    office framework database language os browser age gym school job"""
+    office framework database language os browser age gym school job team"""
 )
