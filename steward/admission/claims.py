@@ -50,6 +50,14 @@ _SYNONYMS = _rewrites(
     (r"\bevery (?:2 weeks|other week)\b", "fortnightly"),
     (r"(?<!not )(?<!never )\beat(?:ing)? meat\b", "am omnivore"),
     (r"\b(?:went|gone|am|is|are) (?:up|down) (?=to|from)", "changed "),
+    (r"\b(?:gone|went) (?:over |back )?(?=to (?-i:[A-Z])|to an? |into )|\bpassed (?=\d)", "switched "),
+    (r"\b(?:like i said|as i (?:said|mentioned)|change of plans?|scratch that)\b", ""),
+    (r"\bhave an? (\w+) allergy\b", r"am allergic to \1"),
+    (r"\b(?:at )?(?:around|about) (?=\d\d?(?: now|$))", "at "),
+    (r"\bfully remote\b|\bam remote\b", "work remote"),
+    (r"\bbought a (?:house|flat|place) in\b", "live now in"),
+    (r"\b(?:midnight|noon)\b", "12:00"),
+    (r"^(\w+) (?:have been|was|is now) renamed (?:to )?(\w+)", r"replaced \1 with \2"),
     (r"\bgraduated from\b", "left"),
     (
         r"\b(?:dropped|ditched|left) (.+?) (?:for|in favou?r of) (?=(?-i:[A-Z]))",
@@ -82,6 +90,8 @@ _ATTRIBUTES = _rewrites(
     (rf"{_WHO}(?:was )?promoted to ", r"\1job is now "),
     (rf"^i (?:am|work as) (?:now )?(?:an?|the) (?=(?:\S+ ){{0,2}}(?:{_JOBS})\b)", "job is "),
     (r"^my (new )?(?:job title|title|role|job) is ", r"\1job is "),
+    (r"^i (?:now )?(?:take the )?(\w+) to work\b", r"commute is by \1"),
+    (r"^(\w+) (?:have )?(?:took|taken) over (?:from \w+ )?as (.*)", r"\2 is now \1"),
     (r"^i (?:now )?report to ", "manager is "),
     (r"^i (?:now )?go by ", "call me "),
     (rf"{_WHO}(?:am|is|turned) (\d+)(?: years old)?(?=(?: now)?$)", r"\1age is \2"),
@@ -94,19 +104,20 @@ _ATTRIBUTES = _rewrites(
     ),
 )
 _CLAUSE_END = re.compile(r" [,;:] (?:(?:and|but|so) )?| (?:and|but|so) ", re.IGNORECASE)
+_ASIDE = re.compile(r"(?:mostly|mainly|usually|especially|which|out of|not that)\b", re.IGNORECASE)
 _WHY = re.compile(
-    r" (?:because|since|after|due to|to save) [^,;]*|^(?:with|after|since|because) [^,;]*?"
+    r" (?:because|since|after(?! \d)|due to|to save) [^,;]*|^(?:with|after|since|because) [^,;]*?"
     r"(?: , | (?=my |our |we |i ))",
     re.IGNORECASE,
 )
 _FORMER = re.compile(
     r"\b(?:(?:instead of|rather than|no more) (?P<a>.+?)(?= for |$)|from (?P<b>.+?)(?= to )"
-    r"|(?<=replaced )(?P<c>.+?) with|(?:(?<=swapped )|(?<=traded ))(?P<d>.+?) for)",
+    r"|(?<=replaced )(?P<c>.+?) with|(?:(?<=swapped )|(?<=traded ))(?P<d>.+?)(?: in)? for)",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"v?(\d[\d.,:/]*)(k|m|st|nd|rd|th|[a-z]*)")
 _PAST = re.compile(
-    r"\b(?:used to|was|were|grew up|born|worked|lived|studied|previously|originally|formerly)\b"
+    r"\b(?:used to|was|were|had|grew up|born|worked|lived|studied|previously|originally|formerly)\b"
 )
 
 
@@ -137,6 +148,21 @@ class Claim:
     adds: bool
     past: bool
     indefinite: bool
+    # The terms after "for", and those of an aside such as ", mostly out of habit".
+    purpose: Terms
+    aside: Terms = frozenset()
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.words) | {self.verb} - {""}
+
+    @property
+    def denies(self) -> bool:
+        return self.negated or self.ended
+
+    @property
+    def open_ended(self) -> bool:
+        return self.verb in _stems(known.OPEN_VERBS)
 
     @property
     def words(self) -> tuple[Word, ...]:
@@ -145,6 +171,13 @@ class Claim:
 
 def terms_of(words: tuple[Word, ...]) -> Terms:
     return frozenset(word.term for word in words)
+
+
+def kind_names(words: tuple[Word, ...]) -> Terms:
+    """Terms that add nothing to these words, as "editor" to "Vim" or "car" to "Volvo"."""
+    return frozenset(
+        stem(name) for word in words for name in known.NAMES_OF_KIND.get(word.kind, ())
+    )
 
 
 def stem(word: str) -> str:
@@ -178,10 +211,13 @@ def claims_of(text: str) -> list[Claim]:
         subject = words[: _verb_span([word.lower() for word in words])[0]] or subject
         clause = " ".join(words)
         claim = _claim(clause)
-        if claim.words or claim.verb:
+        if claims and _ASIDE.match(clause):
+            claims[-1] = replace(claims[-1], aside=claim.terms)
+        elif claim.words or claim.verb:
             claim = replace(claim, changed=claim.changed or changed, adds=claim.adds or adds)
             claims.append(_continuing(claims[-1], claim) if claims else claim)
-    return claims
+    why = terms_of(_words(" ".join(_WHY.findall(plain)).split()))
+    return [replace(claim, aside=claim.aside | why) for claim in claims]
 
 
 def _continuing(before: Claim, claim: Claim) -> Claim:
@@ -225,6 +261,9 @@ def _claim(clause: str) -> Claim:
     subject, value = _words(written[:start], opening=True), _words(written[end:rest])
     scope = _words(written[rest:])
     speaker = next((word for word in lower[:start] if word in ("i", "we")), "")
+    uncounted = bool(speaker) and not any(word.kind[:1] == "#" for word in (*value, *scope))
+    if subject and "team" not in lower[:start]:
+        speaker = speaker or {"my": "i", "our": "we"}.get(lower[0], "")
     moves = not known.CHANGING_VERBS.isdisjoint(verbs) and lower[end : end + 1] != ["to"]
     if moves and value and lower[rest : rest + 1] == ["to"]:
         # "Finance cut the budget to 900" is about the budget.
@@ -244,7 +283,8 @@ def _claim(clause: str) -> Claim:
         changed="now" in lower or bool(former),
         adds="also" in lower,
         past=bool(_PAST.search(" ".join(lower))) and not {*verbs} & known.CHANGING_VERBS,
-        indefinite=bool({"a", "an"} & {*lower[end : end + 1]}) and "have" in verbs,
+        purpose=terms_of(_words(written[lower.index("for") :] if "for" in lower else [])),
+        indefinite="have" in verbs and (lower[end : end + 1] in (["a"], ["an"]) or uncounted),
     )
 
 
@@ -262,6 +302,8 @@ def _verb_span(words: list[str]) -> tuple[int, int]:
         # "The release train is…": what comes before "is" is a noun, though it could be a verb.
         found = copulas
     start = end = found[0] if found else 0
+    while start > 1 and words[start - 1] in _BETWEEN_VERBS:
+        start -= 1
     inside = _VERBS | _NEGATIONS | known.CHANGE_WORDS | known.ADDING_WORDS | _BETWEEN_VERBS
     while end < len(words) and (
         (words[end] in inside and not (words[end] == "go" and end > start))
@@ -305,7 +347,7 @@ def _typed(before: str, word: str, after: str) -> tuple[str, str]:
     unit = suffix if suffix in known.MEASURE_OF else after if after in known.MEASURE_OF else ""
     measure = known.MEASURE_OF.get(unit, "")
     if measure == "clock" or ":" in digits or (before == "at" and not unit and len(digits) < 3):
-        return f"{digits}{unit}", "#clock"
+        return f"{digits.removesuffix(':00')}{'pm' if unit == 'pm' else ''}", "#clock"
     if not unit and before in ("in", "for", "since") and re.fullmatch(r"(?:19|20)\d\d", word):
         return word, ""
     if suffix == "k" and digits.isdigit():

@@ -14,7 +14,7 @@ from steward.admission.candidates import Candidate, candidates_in, leans_on_anot
 from steward.admission.clauses import Statement
 from steward.admission.decisions import Decision, Kind, Known, Nearest, Reason, Relation
 from steward.admission.llm_judge import Proposal, propose
-from steward.admission.local import HEAD_NAME, KEEP_ABOVE, LocalModel, Opinion
+from steward.admission.local import HEAD_NAME, KEEP_ABOVE, LocalModel
 from steward.admission.screening import barred_statement, may_be_standing
 from steward.admission.updates import may_replace, relate
 from steward.heads import load_head
@@ -23,7 +23,8 @@ logger = logging.getLogger(__name__)
 
 # Each clause is another chance of a mistake, so one taken out of its sentence needs more.
 _KEEP_A_CLAUSE_ABOVE = 0.7
-_DROP_A_CLAUSE_BELOW = 0.1
+_HOPELESS = 0.1
+_NEVER_AN_UPDATE = (Reason.HYPOTHETICAL, Reason.QUOTED, Reason.SECRET, Reason.RULE_CHANGE)
 _SHOWN_TO_THE_LLM = 20
 _READ_ON_THE_LOOP = 1_000
 _COMPARED_IN_A_MESSAGE = 4
@@ -47,19 +48,19 @@ class Judge:
                 decisions = await self._by_llm(self._llm, candidates, known)
             except Unavailable as error:
                 logger.warning("Admission falls back to the local model: %s", error)
-        return await _reconciled(decisions or await self._locally(candidates), known)
+        return await _reconciled(decisions or await self._locally(candidates, known), known)
 
     async def _vector(self, text: str) -> Vector:
         [vector] = await self._encoders.encode_many([text])
         return vector
 
-    async def _locally(self, candidates: list[Candidate]) -> list[Decision]:
+    async def _locally(self, candidates: list[Candidate], known: Nearest) -> list[Decision]:
         decisions: list[Decision] = []
         context = ""
         for candidate in candidates:
             readable = candidate.reason is not Reason.UNKNOWN_LANGUAGE
             outcomes = [
-                await self._decide(statement, context)
+                await self._decide(statement, context, known)
                 for statement in (candidate.statements if readable else ())
             ] or [Decision(candidate.sentence, candidate.reason)]
             kept = [decision for decision in outcomes if decision.admitted]
@@ -72,29 +73,31 @@ class Judge:
                 context = _context(candidate.sentence, kept)
         return decisions
 
-    async def _decide(self, statement: Statement, context: str) -> Decision:
-        whole, opinion = await self._weigh(statement.sentence, statement.text, context)
-        if len(statement.clauses) == 1 or whole.reason is Reason.HYPOTHETICAL and not opinion:
+    async def _decide(self, statement: Statement, context: str, known: Nearest) -> Decision:
+        """Keeps the whole statement if it can, less any worthless clause at either end."""
+
+        async def weigh(first: int, last: int) -> tuple[Decision, float | None]:
+            text = statement.between(first, last)
+            return await self._weigh(statement.sentence, text, context, known)
+
+        last = len(statement.clauses) - 1
+        whole, worth = await weigh(0, last)
+        if not last or (worth is None and whole.reason in (Reason.HYPOTHETICAL, Reason.QUOTED)):
             return whole
-        clauses = [
-            await self._weigh(statement.sentence, statement.between(number, number), context)
-            for number in range(len(statement.clauses))
-        ]
-        needed = _DROP_A_CLAUSE_BELOW if whole.admitted else _KEEP_A_CLAUSE_ABOVE
-        good = [n for n, (_, own) in enumerate(clauses) if own and own.worth_keeping > needed]
-        if not good or whole.reason is Reason.QUOTED and not opinion:
+        clauses = [await weigh(number, number) for number in range(last + 1)]
+        needed = _HOPELESS if whole.admitted else _KEEP_A_CLAUSE_ABOVE
+        good = [number for number, (_, own) in enumerate(clauses) if (own or 0) > needed]
+        if not good or (whole.admitted and (good[0], good[-1]) == (0, last)):
             return whole
-        if whole.admitted and (good[0], good[-1]) == (0, len(clauses) - 1):
+        if whole.vector is not None and _updates(whole.fact, whole.vector, known):
             return whole
-        part, _ = await self._weigh(
-            statement.sentence, statement.between(good[0], good[-1]), context
-        )
+        part, _ = await weigh(good[0], good[-1])
         return next((d for d in (part, whole, clauses[good[0]][0]) if d.admitted), whole)
 
     async def _weigh(
-        self, sentence: str, text: str, context: str
-    ) -> tuple[Decision, Opinion | None]:
-        """There is no opinion where a rule has decided."""
+        self, sentence: str, text: str, context: str, known: Nearest
+    ) -> tuple[Decision, float | None]:
+        """The decision, and how likely it is worth keeping, unless a rule has decided."""
         if reason := barred_statement(text):
             return Decision(sentence, reason), None
         if leans_on_another(text):
@@ -103,14 +106,17 @@ class Judge:
                 return Decision(sentence, Reason.NOT_A_FACT), None
             # The sentence before must not lend its worth to "It's great!".
             alone = self._model.opinion(text, await self._vector(text))
-            if alone.worth_keeping < _DROP_A_CLAUSE_BELOW:
-                return Decision(sentence, alone.objection), alone
+            if alone.worth_keeping < _HOPELESS:
+                return Decision(sentence, alone.objection), alone.worth_keeping
             text = f"{context} {text}"
         vector = await self._vector(text)
         opinion = self._model.opinion(text, vector)
-        if opinion.worth_keeping <= KEEP_ABOVE:
-            return Decision(sentence, opinion.objection), opinion
-        return _admitted(sentence, text, opinion.kind, opinion.standing, vector), opinion
+        worth = opinion.worth_keeping
+        # "Demos are at ten now" says little alone. That it changes a known fact speaks for it.
+        doubtful = worth > _HOPELESS and opinion.objection not in _NEVER_AN_UPDATE
+        if worth > KEEP_ABOVE or (doubtful and _updates(text, vector, known)):
+            return _admitted(sentence, text, opinion.kind, opinion.standing, vector), worth
+        return Decision(sentence, opinion.objection), worth
 
     async def _by_llm(
         self, llm: Llm, candidates: list[Candidate], known: Nearest
@@ -153,6 +159,11 @@ def _admitted(sentence: str, fact: str, kind: Kind, standing: bool, vector: Vect
     return Decision(
         sentence, Reason.ADMITTED, fact, kind, standing and may_be_standing(fact), vector
     )
+
+
+def _updates(text: str, vector: Vector, known: Nearest) -> bool:
+    relations = (relate(fact.text, text, fact.vector, vector) for fact in known(vector, text))
+    return Relation.SUPERSEDES in relations
 
 
 def _context(sentence: str, kept: list[Decision]) -> str:

@@ -48,6 +48,14 @@ _HYPOTHETICAL = re.compile(
 _REPORTS = re.compile(
     r"""\b(?:said|says|say|wrote|writes|reads|told \w+|asked|goes|replied|claims?)[,:]? ?"_"""
 )
+# The redactor masks what looks like a secret. This catches one that is only called so.
+_CREDENTIAL = re.compile(
+    r"\b(?:pass(?:word|phrase|code)|pw|pin|(?:api|secret|private|access|licen[cs]e) key|token|secret"
+    r"|(?:card|account|passport|security|insurance|routing) number|ssn|iban|cvv|maiden name|login"
+    r"|(?:door|alarm|gate|recovery|backup|2fa) codes?|seed phrase|security (?:answer|question)|creds)"
+    r"(?: (?:for|to|on|of|at)(?: \S+){1,5}?)?(?:'s| is| are| was|:| =) "
+    r"(?!\w+(?:ed|en) (?:in|by|with|every|at|on|through|via)\b|(?:in|kept|valid|via|through)\b)"
+)
 _SPEAKER = re.compile(r"([A-Z][a-z]+(?: [A-Z][a-z]+)?): (?=[A-Z])")
 _LABELS = frozenset(
     """also answer aside background budget caveat clarification constraint context correction
@@ -64,10 +72,11 @@ _FOREIGN = frozenset(
     """ich wir ist sind und nicht mein meine unser unsere der das ein eine mit für auf bin habe bei
     je nous suis est sont mon notre nos les une avec pour dans pas j'ai et du au sur chez
     yo soy estoy tengo mi mis nuestro nuestra es el las una con para por que en y usamos vivo
-    eu sou meu minha nosso nossa não uma em é moro io sono mio mia nostro il di che non ho abito
+    eu sou meu minha nosso nossa não uma é moro io sono mio mia nostro il di che non ho abito
     ik wij mijn onze het een niet voor zijn heb jag är och inte jeg og på jestem mam nie jest się
     saya kami dan yang di adalah ben bir ve benim tôi là của mera meri hai hoon mein""".split()  # noqa: SIM905
 )
+_ACRONYM = re.compile(r"\b[A-Z]{2,5}\b")
 _ABOUT_ANSWERS = re.compile(
     r"\b(?:answer|repl(?:y|ie)|respon[ds]|explain|explanation|you|me\b|emoji|bullet|markdown|tone"
     r"|concise|brief|terse|verbose|jargon|preamble|apolog|disclaimer|spelling|units|example|code)"
@@ -94,7 +103,7 @@ def is_transcript(text: str) -> bool:
 
 def barred_statement(text: str) -> Reason | None:
     plain = folded(text)
-    if MASK in text:
+    if MASK in text or _CREDENTIAL.search(plain):
         return Reason.SECRET
     quoted = sum(len(quotation) for quotation in QUOTATION.findall(text) if " " in quotation)
     if _REPORTS.search(plain) or quoted > 0.75 * len(text):
@@ -106,7 +115,7 @@ def barred_statement(text: str) -> Reason | None:
 
 def is_english(text: str) -> bool:
     """Short text gives little evidence, so it counts as English unless something speaks against."""
-    spelled = words(text)
+    spelled = words(text if text.isupper() else _ACRONYM.sub("", text))
     english = sum(word in _ENGLISH for word in spelled)
     foreign = sum(word in _FOREIGN for word in spelled)
     letters = [sign for sign in text if sign.isalpha()]

@@ -29,7 +29,8 @@ _MACHINE_LINE = re.compile(
         | File\ "|at\ [\w.$<>]+\ ?\(|"[\w\ -]{1,60}":|[\w.\[\]-]{1,80}\ ?[:+]?=\ ?\S+$
         | (?:def|fn|func|function|class)\ \w+\ ?[(:{]|(?:const|let|var)\ \w+\ ?[=:]
         | import\ [\w.]+(?:\ as\ \w+)?;?$|from\ [\w.]+\ import\ |\#include|\#\ [a-z]|\#\ TODO
-        | (?:SELECT|INSERT\ INTO|CREATE\ TABLE|DELETE\ FROM)\ |[a-z]+_\w+:(?:\ \S+)?$
+        | (?:SELECT|INSERT\ INTO|CREATE\ TABLE|DELETE\ FROM)\ |[a-z]+[_A-Z]\w+:(?:\ \S+)?$
+        | \ +[\w.-]+:(?:\ \S+)?$
         | .*(?:[{}]|\);)$
       )""",
     re.VERBOSE,

@@ -20,6 +20,8 @@ from steward.heads import SHIPPED_EXAMPLES, read_examples, train_head
 _FLEXIBILITY = 20
 _LEXICAL_WEIGHT = 1.4
 _OWN_IMPORTANCE = 5
+# People state their own facts far more often than common knowledge, which looks just like them.
+_RARE_IN_USE = {"not_a_fact": 0.3}
 
 
 class FactExample(BaseModel):
@@ -49,7 +51,10 @@ def train(encoder: Encoder, extra_files: Sequence[Path], folder: Path) -> str:
         list(labels.values()),
         flexibility=_FLEXIBILITY,
         lexical_weight=_LEXICAL_WEIGHT,
-        importance=[_OWN_IMPORTANCE if text in own else 1 for text in labels],
+        importance=[
+            _OWN_IMPORTANCE if text in own else _RARE_IN_USE.get(label, 1)
+            for text, label in labels.items()
+        ],
     )
     trained.head.save(folder, HEAD_NAME)
     kept = trained.held_out[:, np.isin(trained.head.labels, KEPT_LABELS)].sum(axis=1) > KEEP_ABOVE

@@ -5,19 +5,18 @@ import re
 from memory.encoding import Vector
 from memory.lexical import words
 from steward.admission import vocabulary as known
-from steward.admission.claims import Claim, Terms, Word, claims_of, mentions, stem, terms_of
+from steward.admission.changes import announces_change
+from steward.admission.claims import Claim, Terms, Word, claims_of, kind_names, mentions, stem, terms_of
 from steward.admission.decisions import Relation
 from steward.admission.sentences import MAX_SENTENCE_CHARACTERS
 
 # Only a tie-breaker, for two names of unknown kind in the same frame.
 _SAME_TOPIC = 0.5
-_SAME_TRADE = 0.35
 _RELATED = 0.2
-_OPEN_VERBS = frozenset(map(stem, known.OPEN_VERBS))
 _ONE_AT_A_TIME = frozenset(map(stem, ("drive", "call", "bank", "report", "commute")))
-_DATES = frozenset({"weekday", "month", "cadence", "shift"})
+_SAME_VERBS = ({"like", "prefer"}, {"write", ""})
 _NOT_YET = re.compile(
-    r"(?i)\b(?:for (?:now|the (?:week|weekend|summer|month))|temporarily|this week only|until"
+    r"(?i)\b(?:for (?:now|the (?:week|weekend|summer|month))|temporarily|today|tonight|right now|this week only"
     r"|(?:moving|relocating|joining|leaving|starting)\b.*\b(?:next|soon|in \w+ (?:weeks|months)))\b"
 )
 _SIGNS = re.compile(r"[<>=$€£¥]|(?<!\w)[-+](?=\d)|(?<=\w)[+#]+")
@@ -41,9 +40,8 @@ def relate(old_text: str, new_text: str, old_vector: Vector, new_vector: Vector)
         return Relation.DUPLICATE if same_signs and closeness > _RELATED else Relation.COEXISTS
     if any(_restates(old, new) for old in olds for new in news) or _NOT_YET.search(new_text):
         return Relation.COEXISTS
-    if all(any(_replaces(old, new, closeness) for new in news) for old in olds):
-        return Relation.SUPERSEDES
-    return Relation.COEXISTS
+    replaced = all(_is_replaced(old, news, closeness) for old in olds)
+    return Relation.SUPERSEDES if replaced else Relation.COEXISTS
 
 
 def may_replace(old_text: str, new_text: str, old_vector: Vector, new_vector: Vector) -> bool:
@@ -60,11 +58,17 @@ def _same_people(old: Claim, new: Claim) -> bool:
 
 def _restates(old: Claim, new: Claim) -> bool:
     def stance(claim: Claim) -> tuple[object, ...]:
-        return claim.verb, claim.negated or claim.ended, claim.past, terms_of(claim.former)
+        return claim.denies, claim.past, claim.adds, claim.indefinite, terms_of(claim.former)
 
-    if stance(old) != stance(new) or _other_speaker(old, new) or new.adds != old.adds:
+    def content(claim: Claim) -> list[str]:
+        implied = kind_names(claim.words) - claim.purpose
+        return [word.term for word in claim.words if word.kind or word.term not in implied]
+
+    if stance(old) != stance(new) or _other_speaker(old, new) or new.aside - old.aside:
         return False
-    before, after = ([word.term for word in claim.words] for claim in (old, new))
+    if old.verb != new.verb and {old.verb, new.verb} not in _SAME_VERBS:
+        return False
+    before, after = content(old), content(new)
     # With a verb or two values, order tells who does what to whom.
     symmetric = not old.verb and sum(bool(word.kind) or word.named for word in old.words) < 2
     return before == after or (symmetric and len(before) < 4 and sorted(before) == sorted(after))
@@ -74,12 +78,18 @@ def _other_speaker(old: Claim, new: Claim) -> bool:
     return {old.speaker, new.speaker} == {"i", "we"}
 
 
+def _is_replaced(old: Claim, news: list[Claim], closeness: float) -> bool:
+    news = [new for new in news if _same_people(old, new)]
+    if old.past or any(_replaces(old, new, closeness) for new in news):
+        return not old.past
+    own = [new for new in news if not _other_speaker(old, new)]
+    return not old.denies and announces_change(old, own, closeness)
+
+
 def _replaces(old: Claim, new: Claim, closeness: float) -> bool:
-    if old.past or not _same_people(old, new):
-        return False
-    if old.negated or old.ended:
+    if old.denies:
         return _resumes(old, new)
-    if new.negated or new.ended:
+    if new.denies:
         return _withdraws(old, new, new.value or new.subject)
     if new.former and _withdraws(old, new, new.former):
         return True
@@ -88,20 +98,10 @@ def _replaces(old: Claim, new: Claim, closeness: float) -> bool:
     return _reverses(old, new) or _new_value(old, new) or _new_name(old, new, closeness)
 
 
-def _all_terms(claim: Claim) -> Terms:
-    return terms_of(claim.words) | {claim.verb} - {""}
-
-
-def _kind_names(words: tuple[Word, ...]) -> Terms:
-    """ "Editor" adds nothing to "Vim", nor "car" to "Volvo"."""
-    kinds = (word.kind for word in words if word.kind in known.NAMES_OF_KIND)
-    return frozenset(stem(name) for kind in kinds for name in known.NAMES_OF_KIND[kind])
-
-
 def _resumes(old: Claim, new: Claim) -> bool:
-    if new.negated or new.ended or new.past or _other_speaker(old, new):
+    if new.denies or new.past or _other_speaker(old, new):
         return False
-    before, after = _all_terms(old), _all_terms(new)
+    before, after = old.terms, new.terms
     more = new.changed and bool(old.value) and before <= after and terms_of(new.scope) <= before
     return before == after or (more and terms_of(new.subject) <= before)
 
@@ -113,18 +113,21 @@ def _withdraws(old: Claim, new: Claim, gone: tuple[Word, ...]) -> bool:
         return False
     if old.verb == "like" and new.verb != "like":
         return False
-    asserted = _all_terms(old) | _kind_names(old.words)
+    asserted = old.terms | kind_names(old.words)
     asserted |= {"car"} if old.verb == "drive" else set()
     asserted |= {new.verb} if asserted & {"employ", "job", "home"} and over else set()
     denied = terms_of((*new.subject, *gone, *new.scope)) | {new.verb} - {""}
     if new.former:
-        denied -= _kind_names(new.value)
+        denied -= kind_names(new.value)
+    if over and any(word.named or word.kind for word in gone):
+        # "The old Jenkins box" is Jenkins.
+        denied -= {w.term for w in gone if not (w.named or w.kind or w.modifies in asserted)}
     if not denied or not denied <= asserted:
         return False
     if not over:
         return {word.term for word in (*old.subject, *old.value) if word.kind[:1] != "#"} | {
             old.verb
-        } <= denied | _kind_names(gone) | {"", "home", "employ"}
+        } <= denied | kind_names(gone) | {"", "home", "employ"}
     named = terms_of(gone) | {new.verb}
     if old.subject[-1:] and old.subject[-1].term == "job" and named & terms_of(old.scope):
         return True
@@ -135,7 +138,7 @@ def _withdraws(old: Claim, new: Claim, gone: tuple[Word, ...]) -> bool:
         not head
         or whole_subject
         or head[0].term in named
-        or bool(head[0].kind in _DATES or named & (_kind_names(old.value) | {"car"}))
+        or bool(head[0].kind in known.DATE_KINDS or named & (kind_names(old.value) | {"car"}))
     )
 
 
@@ -160,17 +163,17 @@ def _new_value(old: Claim, new: Claim) -> bool:
     if not kinds or any(before[kind] < after[kind] for kind in kinds):
         return False
     exclusive = kinds <= known.EXCLUSIVE_KINDS
-    if {old.verb, new.verb} & _OPEN_VERBS and not (exclusive or _counts_anew(old, new, kinds)):
+    if (old.open_ended or new.open_ended) and not (exclusive or _counts_anew(old, new, kinds)):
         return False
 
     def topic(claim: Claim) -> Terms:
         rest = (word for word in (*claim.value, *claim.scope) if word.kind not in kinds)
         swapped = tuple(word for word in (*old.words, *new.words) if word.kind in kinds)
-        verb = set() if claim.verb in ("", "prefer", "like", "give") else {claim.verb}
-        return (terms_of((*claim.subject, *rest)) | verb) - _kind_names(swapped)
+        verb = set() if claim.verb in ("", "prefer", "like", "give", "want") else {claim.verb}
+        return (terms_of((*claim.subject, *rest)) | verb) - kind_names(swapped)
 
     earlier, later = topic(old), topic(new)
-    measured = all(kind[0] == "#" or kind in _DATES for kind in kinds)
+    measured = all(kind[0] == "#" or kind in known.DATE_KINDS for kind in kinds)
     # "Vim for Python" and "Vim for Go": only the scope differs.
     if old.value and terms_of(old.value) == terms_of(new.value) and not (measured or exclusive):
         return False
@@ -185,7 +188,12 @@ def _new_value(old: Claim, new: Claim) -> bool:
         return False
     if kind[0] == "#":
         return bool(earlier)
-    return exclusive or bool(old.subject and new.subject) or old.verb in _ONE_AT_A_TIME | {"answer"}
+    return exclusive or (_one_thing(old) and bool(new.subject)) or old.verb in _ONE_AT_A_TIME | {"answer"}
+
+
+def _one_thing(claim: Claim) -> bool:
+    """"The app" is in one place, while "our customers" may be in many."""
+    return bool(claim.subject) and not mentions(claim.subject, known.PEOPLE)
 
 
 def _counts_anew(old: Claim, new: Claim, kinds: set[str]) -> bool:
@@ -201,11 +209,11 @@ def _same_thing(old: Claim, new: Claim, earlier: Terms, later: Terms, kinds: set
     only_old, only_new = earlier - later - verbs, later - earlier - verbs
     if only_old and only_new:
         return False
-    if not shared and (only_new or kinds & {"#", "#clock", *_DATES}):
+    if not shared and (only_new or kinds & {"#", "#clock", *known.DATE_KINDS}):
         return False
-    if new.verb and new.verb not in earlier | {old.verb, "prefer", "answer", "give"}:
+    if new.verb and new.verb not in earlier | {old.verb, "prefer", "answer", "give", "want"}:
         return False
-    if all(verbs) and len(verbs) > 1 and not verbs & {"prefer", "like", "give"}:
+    if all(verbs) and len(verbs) > 1 and not verbs & {"prefer", "like", "give", "want"}:
         return False
     # "The admin API" is not "the API", and "for billing" is not everywhere.
     narrowing = terms_of((*new.subject, *new.scope)) | {
@@ -222,7 +230,7 @@ def _new_name(old: Claim, new: Claim, closeness: float) -> bool:
     """The same frame around a value of no known kind."""
     frames = [(terms_of(claim.subject), claim.verb, terms_of(claim.scope)) for claim in (old, new)]
     attribute = bool(mentions(old.subject[-1:], known.ATTRIBUTES)) or "favourit" in frames[0][0]
-    if frames[0][:2] != frames[1][:2] or not (old.value and new.value) or old.verb in _OPEN_VERBS:
+    if frames[0][:2] != frames[1][:2] or not (old.value and new.value) or old.open_ended:
         return False
     if frames[0][2] != frames[1][2] and not (attribute and new.changed):
         return False
@@ -235,14 +243,16 @@ def _new_name(old: Claim, new: Claim, closeness: float) -> bool:
     names = all(_is_name(claim.value) for claim in (old, new))
     same_link = old.link == new.link or new.link in ("to", "with")
     if not new.changed:
-        single = attribute or old.verb == "call"
+        single = attribute or old.verb == "call" or bool(old.link and _one_thing(old))
         return single and same_link and (names or "favourit" in frames[0][0])
     if old.verb in _ONE_AT_A_TIME or "job" in frames[0][0]:
         return True
     if frames[0][0] & {"home", "employ"} and _is_name(new.value):
-        return "home" in frames[0][0] or closeness > _SAME_TRADE
+        return True
     if attribute and same_link and len(old.value) == len(new.value) == 1 and not any(kinds):
         return names or not any(claim.value[0].named for claim in (old, new))
+    if old.link and old.link == new.link and (old.verb or old.subject) and not old.indefinite:
+        return _is_name(old.value) == _is_name(new.value)
     if old.subject:
         return same_link and names
     return bool(old.scope and not old.indefinite) or (names and closeness > _SAME_TOPIC)

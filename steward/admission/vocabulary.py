@@ -21,6 +21,7 @@ monitoring metrics observability: datadog prometheus grafana new_relic honeycomb
   loki elk cloudwatch
 storage: s3 gcs r2 minio nfs dropbox google_drive onedrive local_disk
 visibility: private public
+commute: bus train tram metro subway ferry cycle bike walk drive
 process: manual automated
 paging alerts: pagerduty opsgenie
 proxy server: nginx apache caddy haproxy traefik envoy
@@ -40,6 +41,7 @@ language code: python java kotlin go golang rust ruby php typescript javascript 
 frontend framework ui: react vue angular svelte next.js nuxt ember htmx jquery
 backend framework: django flask fastapi rails laravel spring express phoenix nestjs
 packages package manager: npm yarn pnpm bun pip poetry uv conda pipenv maven gradle
+linter lint: flake8 ruff pylint eslint biome
 bundler: webpack vite rollup esbuild parcel
 tests test testing: pytest unittest jest vitest mocha
 e2e tests: cypress playwright selenium
@@ -94,6 +96,7 @@ KIND_OF = {value: names.split()[0] for names, values in _ROWS for value in value
 NAMES_OF_KIND = {names.split()[0]: names.split() for names, _ in _ROWS}
 # Two values of these exclude each other even where nothing says that there was a change.
 EXCLUSIVE_KINDS = word_set("indentation theme units degrees length tone spelling diet status zone")
+DATE_KINDS = word_set("weekday month cadence shift")
 
 _UNITS = """
 duration: ms milliseconds second seconds sec secs s minute minutes min mins hour hours h day days
@@ -108,6 +111,7 @@ _UNIT_ROWS = [row.split(":") for row in _UNITS.strip().replace("\n  ", " ").spli
 MEASURE_OF = {unit: measure for measure, units in _UNIT_ROWS for unit in units.split()}
 
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
+_ORDINALS = "third fourth fifth sixth seventh eighth ninth tenth"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _SAME = """
 postgres postgresql pg; mongodb mongo; kubernetes k8s; vscode vs_code; gcp google_cloud; go golang
@@ -116,7 +120,7 @@ favourite favorite fave fav; colour color; timezone time_zone; manager boss; mot
 father dad; kids children; flat apartment; standup stand-up; remote remotely; weekly every_week
 yearly annual annually; fortnightly biweekly; manual manually by_hand; automated automatic
 daily every_day; monthly every_month; full-time full_time; part-time part_time; 15 fifteen
-short shorter brief briefly concise concisely terse; long longer detailed thorough verbose in-depth
+short shorter brief briefly concise concisely terse; long longer detailed thorough detail verbose in-depth
 answer answers reply replies respond response responses replying answering
  like likes love loves enjoy enjoys adore
 prefer prefers favour favor; 1 once; 2 twice; people engineers developers devs members person
@@ -124,6 +128,7 @@ call called calls named; deadline due; team teammates; have has got own; cost co
 """
 SAME_AS = {
     **{word: str(number) for number, word in enumerate(_COUNTING.split())},
+    **{word: str(number) for number, word in enumerate(_ORDINALS.split(), 3)},
     **{word: str(20 + 10 * number) for number, word in enumerate(_TENS.split())},
     **{f"{day}s": day for day, kind in KIND_OF.items() if kind in ("weekday", "shift")},
     **{
@@ -139,22 +144,22 @@ LINKING_VERBS = word_set(
     hosted hosting built written based stored kept keep keeps live lives sit sits listen listens
     listening happen happens held set go goes going went handled managed done do does backed powered
     deployed served located shipped sent talk talks takes take chose chosen picked decided settled agreed opted adopted
-    standardised standardized will want get gets"""
+    standardised standardized will get gets"""
 )
 # These also say that the value is a new one.
 CHANGING_VERBS = word_set(
     """switched switching moved moving migrated migrating changed changing upgraded downgraded
     bumped raised increased lowered reduced decreased cut extended shortened pushed slipped
     postponed rescheduled shifted updated grew grown shrank doubled halved became become ported
-    rewrote rewritten converted swapped replaced transferred scaled relocated turned promoted brought"""
+    rewrote rewritten converted swapped replaced transferred rebuilt revised traded downsized scaled relocated turned promoted brought"""
 )
 ENDING_VERBS = word_set(
     """stop stopped quit dropped ditched sold left cancelled canceled abandoned removed scrapped retired
-    decommissioned deprecated uninstalled lifted closed died gone ended killed"""
+    decommissioned deprecated uninstalled lifted closed lost died gone ended killed"""
 )
 # One can do these with many things at once.
 OPEN_VERBS = word_set(
-    """like support speak know play learn learning study studying read watch visit visited collect
+    """like want support speak know play learn learning study studying read watch visit visited collect
     teach sell offer accept allow need require eat drink cook wear avoid integrate ship serve"""
 )
 OTHER_VERBS = word_set(
@@ -166,7 +171,7 @@ OTHER_VERBS = word_set(
 )
 CHANGE_WORDS = word_set(
     """now nowadays new instead anymore longer actually correction update recently just currently
-    finally these_days from_now going_forward as_of no_longer again back"""
+    finally lately these_days from_now going_forward as_of no_longer again back"""
 )
 ADDING_WORDS = word_set(
     "also as_well another additional additionally added extra sometimes occasionally other"
@@ -175,7 +180,7 @@ PREPOSITIONS = word_set("in on at to with for by as of into onto via through per
 IDLE_WORDS = word_set(
     """a an the i we me us my our mine it its this that there 's all every each and or but so very
     really mostly mainly usually always still please you your about around roughly approximately up
-    down over out then everything primary default current total quite big fan btw much"""
+    down over out then everything primary default current total quite old big fan btw much"""
 )
 # Somebody else, whose facts are not the user's.
 PEOPLE = word_set(
@@ -188,5 +193,5 @@ ATTRIBUTES = word_set(
     """name manager lead owner ceo cto employer home title address email number timezone editor ide
     shell laptop phone car bank doctor dentist accountant landlord supervisor advisor provider
     vendor supplier branch region domain url codename contact favourite username handle surname
-    office framework database language os browser age gym school job team"""
+    office framework database language os browser age coach gym school job team"""
 )
