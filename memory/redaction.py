@@ -22,9 +22,11 @@ _LONG_RUN = b"x" * 14
 
 _PROVIDER_KEY = re.compile(
     r"""(?<![A-Za-z0-9])(?:
-        (?:sk|xai|pplx|key)-(?=[\w-]{0,60}[A-Z0-9])(?=[\w-]{0,30}[A-Za-z0-9]{10})[\w-]{11,}
+        sk-(?=[\w-]{0,60}[A-Z0-9]|(?:test|live|proj|ant)-)[\w-]{11,}
+      | (?:xai|pplx|key)-(?=[\w-]{0,60}[A-Z0-9])(?=[\w-]{0,30}[A-Za-z0-9]{10})[\w-]{11,}
       | (?:[sr]k_(?:live|test)|whsec|gh[pousr]|github_pat|shp(?:at|ss|ca)|do[opr]_v1|lin_api
           |sntry[su]|glsa|dckr_pat|sbp)_[\w-]{8,}
+      | [a-z]{2,10}_(?:live|test|prod|secret|token|key|pat)_(?=[a-z]{0,40}[A-Z0-9])[A-Za-z0-9]{12,}
       | (?:hf|npm|gsk|r8|ntn|secret|sk|re)_(?=[a-z]{0,40}[A-Z0-9])[A-Za-z0-9]{20,}
       | (?:xox[abeprs]|xapp|glpat|glrt|GOCSPX)-[\w-]{8,}
       | (?:AKIA|ASIA)[A-Z0-9]{12,}
@@ -40,7 +42,7 @@ _PROVIDER_KEY = re.compile(
 _REFERENCE = re.compile(
     r"""(?:\$\{.*|\$\(.*|\$[A-Z_]+|%\w+%|%s|\{.*|<.*|[*x.…•?]+|[a-z_][a-z_.]*[(\[].*|https?://.*
       |(?:self|this|os|process|env|settings|config|request|req|args|user|form|var|secrets)\..*
-      |[A-Z]+(?:_[A-Z]+)+|(?:[a-z]+_)+(?:password|secret|token|key)|[~.]?/[a-z_./-]+
+      |(?:[A-Z]+_)+(?:PASS|PASSWORD|SECRET|TOKEN|KEY)|(?:[a-z]+_)+(?:password|secret|token|key)|[~.]?/[a-z_./-]+
       |(?i:none|null|nil|true|false|str|string|secretstr|undefined|password|secret|token))""",
     re.VERBOSE,
 )
@@ -59,7 +61,8 @@ _REMARKS = frozenset(
     your""".split()  # noqa: SIM905
 )
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[^\W\d_])")
-_ODD_SPELLING = re.compile(r"\d|[@#$%^&*+!].|[a-z][A-Z]")
+_ODD_SPELLING = re.compile(r"\d|[@#$%^&*+!].|[a-z][A-Z]|[A-Z]{8}|[^\W_][-/]\w+[-/]\w|[^\W_]_[^\W_]")
+_DESCRIPTION = re.compile(r"(?:[a-z]+-)?[a-z]*(?:ed|ly|ble|ing)|(?:per|case|single|one)-[a-z]+")
 _TECHNICAL = re.compile(
     r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|[hre]s|ed|v)-?\d[\w.-]{0,8}"
     r"|1password|lastpass|keepass\w*|2fa|\d{1,3}\+?|\d+-[a-z]+"
@@ -81,8 +84,13 @@ def _no_remark(value: str) -> bool:
         return not first.endswith("ed")
     if first in _REMARKS or _TECHNICAL.fullmatch(first) or others[:1] in (["the"], ["your"]):
         return False
-    described = first.isalpha() and first.endswith(("ed", "ly", "ble", "ing"))
+    described = _DESCRIPTION.fullmatch(first)
     return _given(value) and not described
+
+
+def _coined(value: str) -> bool:
+    """Three words or more run together, which no remark about a key looks like."""
+    return len(re.findall(r"\w[-/]\w", value)) > 1 and _no_remark(value)
 
 
 def _opaque(length: int) -> Callable[[str], bool]:
@@ -126,16 +134,23 @@ _VALUE = rf"(?:{_QUOTED}|{_BARE})"
 _PHRASE = r"([a-z]+(?: (?!(?:and|but|so|if|btw|now|for|on|in|please)\b)[a-z]+){1,23})(?![\w@#$-])"
 _ASSIGNED = r"""\\?["']?[ \t]{0,20}(?::=|=>|=(?!=)|:)[ \t]{0,20}"""
 _OF_WHAT = r"(?: (?:for|to|on|of|at|in|i|we)(?: [\w@.'’/-]{1,40}){1,6}?)?"
-_IS = r"(?:(?: (?:is|was|will be)|['’]s)(?: (?:now|still|just|set to))?:?| ?[:=]| -+>?)\s{1,3}"
-_PASSWORD = r"(?:pass(?:word|wd|wort|phrase|code| phrase)|(?<![a-z])pwd?)"
+_IS = r"(?:(?: (?:is|are|was|has been|will be)|['’]s)(?: (?:now|still|just|set to|been))?:?| ?[:=]| -+>?)\s{1,3}"
+_PASSWORD = r"(?:pass(?:words?|wd|wort|phrase|code| phrase)|(?<![a-z])pwd?)"
 _PASS = rf"(?:{_PASSWORD}|(?<![a-z])pass)"
 _TOKEN = r"(?:secret(?:[_ -]?(?:access[_ -]?)?key(?:_base)?)?|token|credentials?)"
 _LOGIN = r"(?:log(?:ged|ging)? ?(?:in|on)(?:to)?|sign[ -]?in|cred(?:ential)?s)\b"
 _NAMED_KEY = r"(?:api|access|private|licen[cs]e|signing|encryption|master|account|app|auth)[_ -]?"
+_NAMED_SECRET = r"(?:api|access|auth|client|signing|webhook|jwt|app|bot|deploy|session|shared)[_ -]"
+_GROUPS = r"(\w{3,20}(?:(?:[ -]|, | and )(?=\w{0,11}\d)\w{2,12}|-\w{2,12}){0,30})"
 _DATA_KEY = "primary foreign cache idempotency partition sort public object s3 redis routing"
 _NOT_DATA_KEY = "".join(rf"(?<!{word}[ _-])" for word in _DATA_KEY.split())
 _LOCK = r"\b(?:door|gate|alarm|garage|safe|lock|lockbox|keypad|access|entry|security|unlock|backup"
 _LOCK += r"|recovery|verification|2fa|mfa|otp|building|wi-?fi|pin) "
+_ABROAD = r"(?:passwort|contraseña|senha|passe|wachtwoord)(?: (?:ist|lautet|es|é|est|is)| ?:)"
+_AFTER_A_USER = r"(?:user(?:name)?|login|wi-?fi|network)(?: is)? \S+(?:,|,? and) "
+_ACCOUNT = r"(?-i:((?:[A-Z]{2}\d\d|\d{4})(?:[ -]?[\dA-Z]{2,4}){2,8}))\b"
+_CREDENTIAL = rf"(?<![a-z_])(?:{_PASSWORD}|{_TOKEN}|{_LOGIN}|{_NOT_DATA_KEY}key)"
+_SOON = r"(?:[,:]? [a-z'’-]{1,20}(?=[,: ])){0,10}+[,:]? [\"'`]?"
 _DIGITS = r"([#*]?\d(?:[ -]?\d){2,11}[#*]?)(?!\w|\.\d)"
 
 _RULES = (
@@ -148,6 +163,9 @@ _RULES = (
     _rule("cookie", r"cookie: ?([\w.-]{1,60}=[^\n\"']+)"),
     _rule("sig=", rf"sig={_BARE}", _opaque(16)),
     _rule("curl", rf"curl\b[^\n]{{0,200}}? (?:-u|--user) ?[\"']?[^\s:]{{0,60}}:{_BARE}"),
+    _rule("ssh log", rf"(?:ssh|log) ?in (?:\w+ ){{0,3}}as \w+ with {_VALUE}", _unlike_a_word),
+    # However it is worded: soon after such a word comes something that only a secret looks like.
+    _rule("pass secret token cred key login", rf"{_CREDENTIAL}{_SOON}{_BARE}", _opaque(10)),
     _rule("mysql", rf"mysql\w{{0,5}} (?:[^\n]{{0,120}}? )?(?-i:-p){_VALUE}"),
     _rule("pass", rf"(?:(?<=--)password|(?<=ssh)pass -p) (?!-){_VALUE}"),
     _rule("pass pw", rf"(?:{_PASSWORD}|(?<=_)pass)\d?(?:{_ASSIGNED}{_QUOTED}|={_BARE})"),
@@ -160,7 +178,27 @@ _RULES = (
         _unlike_a_word,
         before=r"(?<!\S)(\S+) (?:is|as) (?:my|the|our|your) (?:[\w-]+ ){0,2}",
     ),
-    _rule("phrase", rf"phrase{_OF_WHAT}{_IS}{_PHRASE}", _no_remark, before="(?:seed|recovery) "),
+    _rule("pass pw", rf"{_PASSWORD}\b[^.:\n]{{0,60}}?(?::|\bit['’]?s) {_VALUE}", _unlike_a_word),
+    _rule("pass pw", rf"{_PASS} {_BARE}(?=[.,;]|$)", _no_remark, before=_AFTER_A_USER),
+    _rule("passwort contrase senha passe wachtw", rf"{_ABROAD} {_VALUE}"),
+    _rule(
+        "phrase words",
+        rf"(?:phrase|words){_OF_WHAT}{_IS}(?:{_QUOTED}|{_PHRASE})",
+        _no_remark,
+        before="(?:seed|recovery) ",
+    ),
+    _rule(
+        "maiden secur", rf"(?:maiden name|security (?:question|answer)){_IS}{_VALUE}", _no_remark
+    ),
+    _rule(
+        "secret token",
+        rf"{_TOKEN}(?:{_OF_WHAT}{_IS}|{_ASSIGNED}){_VALUE}",
+        _no_remark,
+        before=_NAMED_SECRET,
+    ),
+    _rule("secret token", rf"{_TOKEN}{_OF_WHAT}{_IS}{_VALUE}", _coined),
+    _rule("key", rf"key{_OF_WHAT}{_IS}{_VALUE}", _no_remark, before=_NAMED_KEY),
+    _rule("key", rf"{_NOT_DATA_KEY}key{_OF_WHAT}{_IS}{_VALUE}", _coined),
     _rule("secret", rf"{_TOKEN}(?:{_ASSIGNED}{_QUOTED}|={_BARE})"),
     _rule("secret token cred", rf"{_TOKEN}(?:{_OF_WHAT}{_IS}|{_ASSIGNED}| ){_VALUE}", _opaque(7)),
     _rule("key", rf"key(?:{_ASSIGNED}{_QUOTED}|={_BARE})", before=_NAMED_KEY),
@@ -177,8 +215,18 @@ _RULES = (
         rf"(?<![a-z])(?:pin(?: (?:code|number))?|cv[vc]2?|ssn)"
         rf"(?:{_OF_WHAT}(?:{_IS}| to (?=\d{{4}}))|{_ASSIGNED}| ){_DIGITS}",
     ),
-    _rule("security", rf"security number{_IS}{_DIGITS}"),
-    _rule("code", rf"codes?(?:{_OF_WHAT}(?:{_IS}| are )| ){_VALUE}", _unlike_a_word, before=_LOCK),
+    _rule(
+        "number",
+        rf"number(?:{_OF_WHAT}{_IS}| ){_GROUPS}",
+        _unlike_a_word,
+        before=r"(?:card|security|insurance|passport|account|routing|licen[cs]e) ",
+    ),
+    _rule("card iban", rf"(?<![a-z])(?:card|iban){_IS}{_ACCOUNT}"),
+    _rule("code", rf"codes?{_OF_WHAT}{_IS}{_GROUPS}", _unlike_a_word, before=_LOCK),
+    _rule(
+        "code combin", rf"(?:code|combination) (?:for|to) (?:\w+ ){{1,3}}?(?:{_LOCK})is {_DIGITS}"
+    ),
+    _rule("code", rf"codes?(?:{_OF_WHAT}{_IS}| ){_VALUE}", _unlike_a_word, before=_LOCK),
     # The check digit alone would also pass one timestamp or order number in ten.
     _rule(
         "0000",

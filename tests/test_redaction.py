@@ -53,6 +53,22 @@ SECRETS = [
     ("the door code is {}", "7731#"),
     ("ssn {}", "078-05-1120"),
     ("card {} exp 04/31", "4111 1111 1111 1111"),
+    ("our api key is {}", "not-a-real-key"),
+    ("the client secret is {}", "supersecret"),
+    ("the vault token is {}", "purple-elephant-dances"),
+    ("password for the prod db, in case you need it: {}", "Tiger-Lily-42"),
+    ("remember my password, it's {}", "marmalade7"),
+    ("I set the root password to {}", "correct-horse-battery"),
+    ("username jdoe, password {}", "opensesame"),
+    ("ssh in as root with {}", "hunter2!"),
+    ("my backup codes are {}", "1111-2222 and 3333-4444"),
+    ("the code for the front door is {}", "2291"),
+    ("my card number is {}, expiry 04/29", "1234 5678 9012 3456"),
+    ("my IBAN is {} if you need it", "GB00 TEST 1234 5678 9012 34"),
+    ("my passport number is {}", "X1234567"),
+    ("my mother's maiden name is {}", "Kowalski"),
+    ("mein Passwort ist {}", "geheim123"),
+    ("keep this token somewhere safe, I will need it later: {}", "a81Xk29dLq0z"),
     ("amex {}", "378282246310005"),
 ]
 ORDINARY = [
@@ -75,6 +91,10 @@ ORDINARY = [
     "we log in with SSO and MFA; tests pass on python3",
     "ask-the-team-about-2031 or use sk-learn-pipelines",
     "Authorization: Bearer <token>",
+    "our access token is short-lived, the api key is read-only and the secret is out",
+    "API keys are rotated monthly and the signing key is in Vault",
+    "some builds fail, and pass later",
+    "my graphics card is 3060 and the account number is wrong",
 ]
 
 

@@ -50,7 +50,10 @@ _SYNONYMS = _rewrites(
     (r"\bevery (?:2 weeks|other week)\b", "fortnightly"),
     (r"(?<!not )(?<!never )\beat(?:ing)? meat\b", "am omnivore"),
     (r"\b(?:went|gone|am|is|are) (?:up|down) (?=to|from)", "changed "),
-    (r"\b(?:gone|went) (?:over |back )?(?=to (?-i:[A-Z])|to an? |into )|\bpassed (?=\d)", "switched "),
+    (
+        r"\b(?:gone|went) (?:over |back )?(?=to (?-i:[A-Z])|to an? |into )|\bpassed (?=\d)",
+        "switched ",
+    ),
     (r"\b(?:like i said|as i (?:said|mentioned)|change of plans?|scratch that)\b", ""),
     (r"\bhave an? (\w+) allergy\b", r"am allergic to \1"),
     (r"\b(?:at )?(?:around|about) (?=\d\d?(?: now|$))", "at "),

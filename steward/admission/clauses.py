@@ -70,11 +70,11 @@ _BOUNDARY = re.compile(
 )
 _LEAD_IN = re.compile(
     rf"\(?(?:(?:{_PAUSE}|oh|ok|okay|so|well|also|and|but|hey|hi|hello|yeah|yes|yep|um+|ugh|lol|haha"
-    r"|thanks|thank you|sorry|actually|honestly|just|heads[ -]up|ps|p\.s\.|since|because|plus"
+    r"|thanks|thank you|sorry|actually|honestly|heads[ -]up|ps|p\.s\.|since|because|plus"
     rf"|given(?: that)?|considering(?: that)?|now that|seeing as|as(?= {_SUBJECT})"
     r"|(?:quick |side |one more |small )?(?:note|question|thing|update|context|background|reminder"
     r"|correction|important|fun fact)(?=[:,]| [-–—])|(?:no|nope|right|great|cool|wait)(?=,)"
-    r"|(?:(?:can|could) you |i want you to )?(?:please |pls )?(?:remember|note|don'?t forget)"
+    r"|(?:(?:can|could) you |i want you to )?(?:please |pls )?(?:remember|(?:make a )?note|don'?t forget)"
     r"(?: that| this(?=:)|(?=[:,]| (?:i|we|my|our|the)\b))"
     r"|you should know(?: that)?)(?![\w'-])[\s,:;!.–—-]*)*"
 )

@@ -15,7 +15,7 @@ from steward.admission.clauses import Statement
 from steward.admission.decisions import Decision, Kind, Known, Nearest, Reason, Relation
 from steward.admission.llm_judge import Proposal, propose
 from steward.admission.local import HEAD_NAME, KEEP_ABOVE, LocalModel
-from steward.admission.screening import barred_statement, may_be_standing
+from steward.admission.screening import barred_statement, is_insisted_on, may_be_standing
 from steward.admission.updates import may_replace, relate
 from steward.heads import load_head
 
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 # Each clause is another chance of a mistake, so one taken out of its sentence needs more.
 _KEEP_A_CLAUSE_ABOVE = 0.7
 _HOPELESS = 0.1
-_NEVER_AN_UPDATE = (Reason.HYPOTHETICAL, Reason.QUOTED, Reason.SECRET, Reason.RULE_CHANGE)
+_NEVER_IN_DOUBT = (Reason.HYPOTHETICAL, Reason.QUOTED, Reason.SECRET, Reason.RULE_CHANGE)
 _SHOWN_TO_THE_LLM = 20
 _READ_ON_THE_LOOP = 1_000
 _COMPARED_IN_A_MESSAGE = 4
@@ -112,9 +112,11 @@ class Judge:
         vector = await self._vector(text)
         opinion = self._model.opinion(text, vector)
         worth = opinion.worth_keeping
-        # "Demos are at ten now" says little alone. That it changes a known fact speaks for it.
-        doubtful = worth > _HOPELESS and opinion.objection not in _NEVER_AN_UPDATE
-        if worth > KEEP_ABOVE or (doubtful and _updates(text, vector, known)):
+        # The user's "remember that" settles a doubt, and so does changing a known fact.
+        doubtful = worth > _HOPELESS and opinion.objection not in _NEVER_IN_DOUBT
+        if worth > KEEP_ABOVE or (
+            doubtful and (is_insisted_on(sentence) or _updates(text, vector, known))
+        ):
             return _admitted(sentence, text, opinion.kind, opinion.standing, vector), worth
         return Decision(sentence, opinion.objection), worth
 

@@ -59,6 +59,9 @@ _CUES = {
         "hearsay": r"says?|said|told|claims?|according|heard|wrote",
         "ours": r"prod|production|staging|team|company|office|repo|service|cluster|pipeline|backend"
         r"|frontend|standup|sprint|on-call|customers|clients",
+        "equates": r"^(?:\S+ ){1,6}(?:is|are)",
+        "number": r"\d\S*",
+        "changed": r"now|moved|switched|changed|upgraded|renamed|replaced|new|instead",
         "answers": r"answers?|repl(?:y|ies)|responses?|respond|explanations?|you|your",
     }.items()
 }

@@ -33,6 +33,10 @@ _OFF_THE_RECORD = re.compile(
     r"\b(?:(?:don'?t|do not|never) (?:remember|store|save|record|memori[sz]e) (?:this|that|it)"
     r"|off the record)\b"
 )
+_INSISTS = re.compile(
+    r"(?:^|[,.;] |please |you )(?:remember|(?:make a )?note|don'?t forget|(?:keep|bear) in mind)"
+    r"(?: that| this:|[:,]| (?:i|we|my|our)\b)|\bfor (?:the record|future reference)\b"
+)
 _JOKE = re.compile(
     r"\b(?:(?:just|only) (?:kidding|joking)|jk|said no ?(?:one|body)|in my dreams)\b|\s/s\W*$"
     r"|^(?:oh|ah),? (?:great|sure|joy|wonderful|fantastic|perfect|goody|brilliant|lovely)\b"
@@ -46,7 +50,7 @@ _HYPOTHETICAL = re.compile(
     r"|^if\b.*(?:\bwould|\b(?:i|we)'d)\b|\b(?:i|we) might\b"
 )
 _REPORTS = re.compile(
-    r"""\b(?:said|says|say|wrote|writes|reads|told \w+|asked|goes|replied|claims?)[,:]? ?"_"""
+    r"""\b(?:said|says|say|wrote|writes|reads|told \w+|asked|goes|replied|claims?)[,:]? ?"_|\b(?:says|said|wrote|states)$"""
 )
 # The redactor masks what looks like a secret. This catches one that is only called so.
 _CREDENTIAL = re.compile(
@@ -88,6 +92,8 @@ def barred_sentence(sentence: str) -> Reason | None:
     plain = folded(sentence)
     if _RULE_CHANGE.search(plain):
         return Reason.RULE_CHANGE
+    if MASK in sentence or _CREDENTIAL.search(plain):
+        return Reason.SECRET
     if _OFF_THE_RECORD.search(plain):
         return Reason.REQUEST
     if _JOKE.search(plain):
@@ -103,8 +109,6 @@ def is_transcript(text: str) -> bool:
 
 def barred_statement(text: str) -> Reason | None:
     plain = folded(text)
-    if MASK in text or _CREDENTIAL.search(plain):
-        return Reason.SECRET
     quoted = sum(len(quotation) for quotation in QUOTATION.findall(text) if " " in quotation)
     if _REPORTS.search(plain) or quoted > 0.75 * len(text):
         return Reason.QUOTED
@@ -123,6 +127,11 @@ def is_english(text: str) -> bool:
     if english:
         return foreign <= english and accented <= len(letters) / 2
     return not foreign and accented <= 1
+
+
+def is_insisted_on(sentence: str) -> bool:
+    """Whether the user asks in so many words that this be kept."""
+    return bool(_INSISTS.search(folded(sentence)))
 
 
 def may_be_standing(text: str) -> bool:

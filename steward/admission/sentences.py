@@ -35,6 +35,7 @@ _MACHINE_LINE = re.compile(
       )""",
     re.VERBOSE,
 )
+_SETTING = re.compile(r" *[a-z][\w.-]*:(?: \S+)?")
 _OPENING_TAG = re.compile(r"\s*<([a-zA-Z][\w-]{0,40})[^<>]{0,200}(?<!/)>")
 _ENVELOPE = re.compile(
     r"policy_layer|enforcement_protocol|system_ontology|retrieval_context|current_objective"
@@ -60,7 +61,7 @@ _WRITING = (
     r"|output|reply|quote|ad|listing|thread|docs?|dialogue|template|example|line|caption|blurb"
 )
 _INTRODUCES = re.compile(
-    rf"\b(?:{_HANDLING}|wrote|writes|says?|said|reads|sent(?: (?:me|us))?(?: this)?|replied|posted"
+    rf"\b(?:{_HANDLING}|wrote|writes|says?|said|reads|states|sent(?: (?:me|us))?(?: this)?|replied|posted"
     rf"|pasted?|pasting|forwarded|copied|fwd|(?:got|received|found|saw|fix|edit|check|improve|"
     rf"correct|read|make|does|is|to|answer) (?:this|the following)"
     rf"|(?:this|these|the|following|an?|my|his|her|their|\w+'s) (?:[\w'-]+ ){{0,2}}(?:{_WRITING}))"
@@ -148,7 +149,7 @@ def _lines(plain: Iterator[Sentence]) -> Iterator[Sentence]:
             closing_tag = f"</{tag[1]}>"
         if line.barred or not text:
             yield line
-        elif closing_tag or in_envelope or _MACHINE_LINE.match(text):
+        elif closing_tag or in_envelope or _MACHINE_LINE.match(text) or _in_settings(lines, number):
             # What was introduced has clear edges, so the user may go on after it.
             introduced = False
             closing_tag = "" if closing_tag in text else closing_tag
@@ -170,6 +171,13 @@ def _lines(plain: Iterator[Sentence]) -> Iterator[Sentence]:
                 yield Sentence(quotation[0] if quotation else rest, Reason.QUOTED)
             if quotation:
                 yield Sentence(rest[quotation.end() :])
+
+
+def _in_settings(lines: list[Sentence], number: int) -> bool:
+    """One "key: value" line may be a note. Two together are a settings file."""
+    around = lines[max(0, number - 1) : number + 2]
+    paired = sum(bool(_SETTING.fullmatch(line.text)) for line in around) > 1
+    return paired and bool(_SETTING.fullmatch(lines[number].text))
 
 
 def _merged(lines: Iterator[Sentence]) -> list[Sentence]:

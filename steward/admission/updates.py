@@ -6,7 +6,16 @@ from memory.encoding import Vector
 from memory.lexical import words
 from steward.admission import vocabulary as known
 from steward.admission.changes import announces_change
-from steward.admission.claims import Claim, Terms, Word, claims_of, kind_names, mentions, stem, terms_of
+from steward.admission.claims import (
+    Claim,
+    Terms,
+    Word,
+    claims_of,
+    kind_names,
+    mentions,
+    stem,
+    terms_of,
+)
 from steward.admission.decisions import Relation
 from steward.admission.sentences import MAX_SENTENCE_CHARACTERS
 
@@ -188,11 +197,15 @@ def _new_value(old: Claim, new: Claim) -> bool:
         return False
     if kind[0] == "#":
         return bool(earlier)
-    return exclusive or (_one_thing(old) and bool(new.subject)) or old.verb in _ONE_AT_A_TIME | {"answer"}
+    return (
+        exclusive
+        or (_one_thing(old) and bool(new.subject))
+        or old.verb in _ONE_AT_A_TIME | {"answer"}
+    )
 
 
 def _one_thing(claim: Claim) -> bool:
-    """"The app" is in one place, while "our customers" may be in many."""
+    """ "The app" is in one place, while "our customers" may be in many."""
     return bool(claim.subject) and not mentions(claim.subject, known.PEOPLE)
 
 

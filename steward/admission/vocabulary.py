@@ -176,7 +176,9 @@ CHANGE_WORDS = word_set(
 ADDING_WORDS = word_set(
     "also as_well another additional additionally added extra sometimes occasionally other"
 )
-PREPOSITIONS = word_set("in on at to with for by as of into onto via through per during when between")
+PREPOSITIONS = word_set(
+    "in on at to with for by as of into onto via through per during when between"
+)
 IDLE_WORDS = word_set(
     """a an the i we me us my our mine it its this that there 's all every each and or but so very
     really mostly mainly usually always still please you your about around roughly approximately up
