@@ -172,7 +172,9 @@ async def _at_scale(api, folder):
     ]
     if not find_spec("sentence_transformers"):
         return [*figures, Figure("Ingestion", f"{rate:.0f} chunks/s")]
-    sample = [f"Topic {n}\n## Topic {n}\n\n{t}" for n, t in enumerate(sections[:BASELINE_CHUNKS])]
+    sample = [
+        f"page > Topic {n}\n## Topic {n}\n\n{t}" for n, t in enumerate(sections[:BASELINE_CHUNKS])
+    ]
     theirs = await asyncio.to_thread(_baseline_rate, sample, folder / "baseline")
     against = f"{rate:.0f} chunks/s against {theirs:.0f} ({rate / theirs:.1f}x)"
     name = "Ingestion, against sentence-transformers and qdrant-client"

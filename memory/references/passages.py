@@ -1,5 +1,6 @@
 """A passage of the docs as a point in a collection, and back."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from zlib import crc32
@@ -11,14 +12,17 @@ from memory.vectors import Payload, Weights
 
 # A constant, not the collection's mean, so that a point can go into the next edition unchanged.
 _TYPICAL_TERMS = 60
+_NAME_WORD = re.compile(r"[^\W\d_][^\W_]*")
 _MAX_QUERY_TERMS = 48
 _MAX_IDENTIFIERS = 16
 _MAX_EMPHASIS = 8.0
 
 
 def searched_text(payload: Payload) -> str:
-    """What is encoded and indexed. The headings say what a bare example is about."""
-    return f"{' > '.join(payload['headings'])}\n{payload['text']}".lstrip()
+    """What is encoded and indexed. The file's name and the headings say what it is about."""
+    name = payload["page"].rpartition("/")[2].partition(".")[0]
+    subjects = [" ".join(_NAME_WORD.findall(name)), *payload["headings"]]
+    return f"{' > '.join(filter(None, subjects))}\n{payload['text']}".lstrip()
 
 
 def source_of(payload: Payload) -> str:

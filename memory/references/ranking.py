@@ -9,7 +9,8 @@ from memory.vectors import Scored
 
 CANDIDATES = 32
 
-_DENSE_SHARE = 0.65
+_DENSE_SHARE = 0.6
+_NEIGHBOUR_SHARE = 0.25
 # A passage's evidence is its cosine, plus this much if it has all the query's terms.
 _TERMS_WORTH = 0.5
 # Added to the query's length, so that one shared word does not make "can you help?" relevant.
@@ -36,11 +37,18 @@ def ranked(
     evidence: list[float] = (cosines + _TERMS_WORTH * coverage).tolist()
     if max(evidence, default=0) < least:
         return []
-    order = fusion.best(fusion.fuse(cosines, words, _DENSE_SHARE), len(ids))
+    order = fusion.best(_in_context(fusion.fuse(cosines, words, _DENSE_SHARE), ids), len(ids))
     related = [ids[position] for position in order if evidence[position] >= _RELATED]
     # Fused scores order one search's passages, but say nothing that another's can be held against.
     relevances = (min(strength, 1.0) for strength in sorted(evidence, reverse=True))
     return list(zip(related, relevances, strict=False))
+
+
+def _in_context(scores: fusion.Scores, ids: list[int]) -> fusion.Scores:
+    """Ids follow the reading order, and an answer often stands next to the best match."""
+    above = dict(zip(ids, (scores - scores.min()).tolist(), strict=True))
+    beside = [max(above.get(point - 1, 0.0), above.get(point + 1, 0.0)) for point in ids]
+    return scores + np.array(beside, np.float32) * np.float32(_NEIGHBOUR_SHARE)
 
 
 def _cut(leg: Scored) -> float:
