@@ -26,7 +26,7 @@ def filler(words, sections, seed=0):
     """One page of that many sections, each of a dozen of these words."""
     chance, pool = random.Random(seed), words.split()
     texts = (" ".join(chance.choices(pool, k=12)) for _ in range(sections))
-    return {"filler.md": "".join(f"## {n}\n\n{text}.\n\n" for n, text in enumerate(texts))}
+    return {f"{pool[0]}.md": "".join(f"## {n}\n\n{text}.\n\n" for n, text in enumerate(texts))}
 
 
 def queue_filler(sections, seed=0):
