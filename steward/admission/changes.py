@@ -1,14 +1,16 @@
 """A change told in loose words: "finished the migration, the warehouse is on Snowflake now".
 
 The frames of the two statements differ, so this looks for a shared topic, a value that gives way
-to one of its own sort, and no sign that the new statement is about something else.
+to one of its own sort, and no sign that the new statement is about something else. Between very
+similar statements the last is enough.
 """
 
 from steward.admission import vocabulary as known
 from steward.admission.claims import Claim, Terms, Word, kind_names, terms_of
 
-_TIMES = frozenset({"cadence", "#duration"}), frozenset({"weekday", "shift"})
+_TIMES = frozenset({"cadence", "#duration"}), frozenset({"weekday", "shift"}), frozenset({"cadence", "#"})
 _CLOSE = 0.3
+_VERY_CLOSE = 0.55
 
 
 def announces_change(old: Claim, news: list[Claim], closeness: float) -> bool:
@@ -25,12 +27,31 @@ def announces_change(old: Claim, news: list[Claim], closeness: float) -> bool:
     for new in news:
         if not new.changed or new.denies or new.adds or new.past or new.open_ended:
             continue
+        if closeness > _VERY_CLOSE and _unopposed(old, new, earlier, later):
+            return True
         values = [word for word in (*new.value, *new.scope) if word in fresh]
         for before, after in ((a, b) for a in gone for b in values if _same_sort(a, b)):
             topic = old.terms - {word.term for word in gone if _sort(word)}
             if _same_topic(old, new, topic, later) and not _elsewhere(new, before, after, earlier):
                 return True
     return False
+
+
+def _unopposed(old: Claim, new: Claim, earlier: Terms, later: Terms) -> bool:
+    """Whether nothing shows another subject, use, verb or sort of value, and the value is gone."""
+    if terms_of(old.value) <= later or old.purpose - later or new.purpose - earlier:
+        return False
+    if new.indefinite or (new.verb and new.verb not in earlier):
+        return False
+    if new.subject and (new.subject[-1].term not in earlier or terms_of(old.subject[-1:]) - later):
+        return False
+    before = [word for word in old.words if _sort(word) and word.term not in later]
+    after = [word for word in new.words if _sort(word) and word.term not in earlier]
+    if any(word in new.subject or word in old.subject for word in (*before, *after)):
+        return False
+    if not (before and after):
+        return not (old.subject and new.subject) or old.link == new.link
+    return any(_same_sort(a, b) and not _elsewhere(new, a, b, earlier) for a in before for b in after)
 
 
 def _sort(word: Word) -> str:

@@ -41,9 +41,19 @@ _SYNONYMS = _rewrites(
     (r"\b(?:hate|hates|dislike|dislikes|loathe|can not stand|gone off)\b", "not like"),
     (r"\b(?:gave up|given up|got rid of|have rid of|shut down|broke up with)\b", "dropped"),
     (r"\b(?:moved|migrated|switched) (?:off of|off|away from)\b", "dropped"),
-    (r"\b(?:am|are) (?:done|finished) with\b", "dropped"),
+    (r"\b(?:am |are )?(?:done|finished) with\b", "dropped"),
     (r"\b(to|is|are|for) an? (?=(?:minute|hour|day|week|month|year)\b)", r"\1 1 "),
-    (r"\bwould rather(?: have)?\b", "prefer"),
+    (r"\bwould (?:rather(?: have)?|(?:actually )?prefer)\b", "prefer"),
+    (r"\b(?:address|refer to) me as\b", "call me"),
+    (r"\bany_more\b", "anymore"),
+    (r" 's (?=(?:been|only|now|on|in|at|an?|called|call|\d\S*|\w+ed)\b)", " is "),
+    (r"\b(?:gone|went|became|become) (?=vegan|vegetarian|pescatarian|freelance|remote)", "am now "),
+    (r"\b(?:grown|come) to\b", "now"),
+    (r" is (now )?(?:maintained|owned|led|managed|run) by\b", r" owner is \1"),
+    (r"\blast night\b", "now"),
+    (r"\b(?:is|are) going (?:up|down)\b", "changed"),
+    (r"^(?:i|we) have (?=married|engaged|divorced)", "i am "),
+    (r"^(\w+) (?:have )?replaced (\w+) as (.*)", r"\3 is now \1"),
     (r"\b(?:started|took up|taken up) (?=\w+ing\b(?!.* again))(?!working)", "also "),
     (r"\bstarted (?=\w+ing\b)", "now "),
     (r"\btoo(?= now$|$)", "also"),
@@ -82,7 +92,7 @@ _ATTRIBUTES = _rewrites(
     (r"^i am (?:now )?in (?=(?-i:[A-Z])\w+ (?:now|these_days)$)", "home is "),
     (r"^(?:my|our) (?:flat|house|home) is (?:now )?in |^(?:i am|we are) renting in ", "home is "),
     (r"^i am (?:now at (?=(?-i:[A-Z]))|at (?=(?-i:[A-Z]).* now$))", "employer is "),
-    (rf"{_WHO}(?:am on|am in|\w+ed to) the (.+) team\b", r"\1team is \2"),
+    (rf"{_WHO}(?:am on|am in|sit on|work on|\w+ed to|joined) the (.+) team\b", r"\1team is \2"),
     (r"^(?:i|we) have a new (\w+) (?:call )?(?=(?-i:[A-Z]))", r"\1 is now "),
     (rf"{_WHO}(?:work|works|working) (?:now )?(?:at|for) (?!night|home|\d)", r"\1employer is "),
     (
@@ -198,7 +208,7 @@ def mentions(words: tuple[Word, ...], vocabulary: Terms) -> Terms:
 
 def claims_of(text: str) -> list[Claim]:
     """One claim for each clause, and for each item of a list."""
-    plain = " ".join(_joined(spelled_out(re.sub(r"(?<=\w)\. | [-–] |—", " ; ", text))))
+    plain = " ".join(_joined(spelled_out(re.sub(r"(?<=\w{3})(?<!Prof|.Mrs)\. | [-–] |—", " ; ", text))))
     spoken = set(plain.lower().split())
     changed = bool(spoken & (known.CHANGE_WORDS | known.CHANGING_VERBS | known.ENDING_VERBS))
     adds = bool(spoken & known.ADDING_WORDS) or plain.lower().endswith(" too")
@@ -304,6 +314,9 @@ def _verb_span(words: list[str]) -> tuple[int, int]:
     elif copulas := [at for at in found if words[at] in ("is", "are")]:
         # "The release train is…": what comes before "is" is a noun, though it could be a verb.
         found = copulas
+    elif not found and len(words) > 2 and words[1].endswith("s") and words[2] in _DETERMINERS:
+        # "Ana reviews the…": a verb that the vocabulary lacks.
+        return 1, 1
     start = end = found[0] if found else 0
     while start > 1 and words[start - 1] in _BETWEEN_VERBS:
         start -= 1

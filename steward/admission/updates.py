@@ -253,7 +253,7 @@ def _new_name(old: Claim, new: Claim, closeness: float) -> bool:
     kinds = [{word.kind for word in claim.value} - {""} for claim in (old, new)]
     if all(kinds) and kinds[0].isdisjoint(kinds[1]):
         return new.changed and kinds[0] | kinds[1] == {"city", "country"} and closeness < 0.6
-    names = all(_is_name(claim.value) for claim in (old, new))
+    names = old.verb == "call" or all(_is_name(claim.value) for claim in (old, new))
     same_link = old.link == new.link or new.link in ("to", "with")
     if not new.changed:
         single = attribute or old.verb == "call" or bool(old.link and _one_thing(old))
@@ -262,13 +262,13 @@ def _new_name(old: Claim, new: Claim, closeness: float) -> bool:
         return True
     if frames[0][0] & {"home", "employ"} and _is_name(new.value):
         return True
-    if attribute and same_link and len(old.value) == len(new.value) == 1 and not any(kinds):
+    if mentions(old.subject[-1:], known.ROLES) and same_link and len(old.value) == len(new.value) == 1 and not any(kinds):
         return names or not any(claim.value[0].named for claim in (old, new))
     if old.link and old.link == new.link and (old.verb or old.subject) and not old.indefinite:
         return _is_name(old.value) == _is_name(new.value)
     if old.subject:
         return same_link and names
-    return bool(old.scope and not old.indefinite) or (names and closeness > _SAME_TOPIC)
+    return bool(old.scope and not old.indefinite) or (names and not before & after and closeness > _SAME_TOPIC)
 
 
 def _is_name(value: tuple[Word, ...]) -> bool:

@@ -12,7 +12,7 @@ queue broker message messaging: kafka rabbitmq sqs nats pulsar activemq kinesis
 search engine: elasticsearch opensearch solr meilisearch typesense algolia
 cloud host hosting provider infra infrastructure: aws gcp azure heroku hetzner digitalocean linode
   vercel netlify fly.io fly render ovh cloudflare on-prem bare_metal
-orchestrator platform: kubernetes ecs eks gke aks nomad swarm fargate lambda cloud_run openshift
+orchestrator platform: kubernetes ecs eks gke aks nomad swarm fargate ec2 lambda cloud_run openshift
 ci build pipeline: jenkins circleci travis github_actions gitlab_ci buildkite teamcity drone bamboo
 forge repo code git: github gitlab bitbucket gitea
 provisioning iac infra: terraform pulumi cloudformation ansible puppet chef opentofu cdk
@@ -42,6 +42,8 @@ frontend framework ui: react vue angular svelte next.js nuxt ember htmx jquery
 backend framework: django flask fastapi rails laravel spring express phoenix nestjs
 packages package manager: npm yarn pnpm bun pip poetry uv conda pipenv maven gradle
 linter lint: flake8 ruff pylint eslint biome
+dataframes: pandas polars
+deployment: argo argocd flux spinnaker
 bundler: webpack vite rollup esbuild parcel
 tests test testing: pytest unittest jest vitest mocha
 e2e tests: cypress playwright selenium
@@ -121,10 +123,10 @@ father dad; kids children; flat apartment; standup stand-up; remote remotely; we
 yearly annual annually; fortnightly biweekly; manual manually by_hand; automated automatic
 daily every_day; monthly every_month; full-time full_time; part-time part_time; 15 fifteen
 short shorter brief briefly concise concisely terse; long longer detailed thorough detail verbose in-depth
-answer answers reply replies respond response responses replying answering
+answer answers reply replies respond response responses replying answering explanations
  like likes love loves enjoy enjoys adore
 prefer prefers favour favor; 1 once; 2 twice; people engineers developers devs members person
-call called calls named; deadline due; team teammates; have has got own; cost costs price
+call called calls named; deadline due; team teammates; have has got own bought; cost costs price
 """
 SAME_AS = {
     **{word: str(number) for number, word in enumerate(_COUNTING.split())},
@@ -143,7 +145,7 @@ LINKING_VERBS = word_set(
     """is am are be was were been being use uses used using have had run runs running host hosts
     hosted hosting built written based stored kept keep keeps live lives sit sits listen listens
     listening happen happens held set go goes going went handled managed done do does backed powered
-    deployed served located shipped sent talk talks takes take chose chosen picked decided settled agreed opted adopted
+    deployed served located doing planned send shipped sent talk talks takes take chose chosen picked decided settled agreed opted adopted
     standardised standardized will get gets"""
 )
 # These also say that the value is a new one.
@@ -151,10 +153,10 @@ CHANGING_VERBS = word_set(
     """switched switching moved moving migrated migrating changed changing upgraded downgraded
     bumped raised increased lowered reduced decreased cut extended shortened pushed slipped
     postponed rescheduled shifted updated grew grown shrank doubled halved became become ported
-    rewrote rewritten converted swapped replaced transferred rebuilt revised traded downsized scaled relocated turned promoted brought"""
+    rewrote rewritten converted swapped replaced transferred upped stretched rebuilt revised traded downsized scaled relocated turned promoted brought"""
 )
 ENDING_VERBS = word_set(
-    """stop stopped quit dropped ditched sold left cancelled canceled abandoned removed scrapped retired
+    """stop scrap drop stopped quit dropped ditched sold left cancelled canceled abandoned removed scrapped retired
     decommissioned deprecated uninstalled lifted closed lost died gone ended killed"""
 )
 # One can do these with many things at once.
@@ -171,18 +173,18 @@ OTHER_VERBS = word_set(
 )
 CHANGE_WORDS = word_set(
     """now nowadays new instead anymore longer actually correction update recently just currently
-    finally lately these_days from_now going_forward as_of no_longer again back"""
+    finally lately these_days after_all any_more from_now going_forward as_of no_longer again back"""
 )
 ADDING_WORDS = word_set(
     "also as_well another additional additionally added extra sometimes occasionally other"
 )
 PREPOSITIONS = word_set(
-    "in on at to with for by as of into onto via through per during when between"
+    "in on at to with for by as of into onto via through until per during when between"
 )
 IDLE_WORDS = word_set(
     """a an the i we me us my our mine it its this that there 's all every each and or but so very
     really mostly mainly usually always still please you your about around roughly approximately up
-    down over out then everything primary default current total quite old big fan btw much"""
+    down over out then everything more going turns primary default current total quite old big fan btw much"""
 )
 # Somebody else, whose facts are not the user's.
 PEOPLE = word_set(
@@ -191,9 +193,13 @@ PEOPLE = word_set(
     roommate neighbour neighbor client customer dog cat he she they his her their"""
 )
 # A thing has one of each of these, whatever the value is.
-ATTRIBUTES = word_set(
-    """name manager lead owner ceo cto employer home title address email number timezone editor ide
-    shell laptop phone car bank doctor dentist accountant landlord supervisor advisor provider
-    vendor supplier branch region domain url codename contact favourite username handle surname
-    office framework database language os browser age coach gym school job team"""
+ROLES = word_set(
+    """name surname manager lead owner ceo cto doctor dentist accountant landlord supervisor advisor
+    coach contact"""
+)
+ATTRIBUTES = ROLES | word_set(
+    """employer home title address email number timezone editor ide
+    shell laptop phone car bank provider
+    vendor supplier branch region domain url codename favourite username handle
+    office framework database language os browser age gym school job team"""
 )
