@@ -3,8 +3,8 @@
 Every row gets a new user on a server with default settings. A message counts as admitted if
 `Memory.ListFacts` has any fact after `Steward.Admit`, and as recalled only if those facts contain
 the words that the row asks for. A pair is admitted in order; its first statement is retired if a
-fact of it is no longer listed. Replaced facts are counted over all such pairs, so one that was never
-admitted is a miss; coexisting ones over those that were. The new fact is found if it is among the
+fact of it is no longer listed. Replaced facts are counted over all such pairs, so one never
+admitted is a miss; coexisting ones over those admitted. The new fact is found if it is among the
 first five hits of `Memory.Search`. Made-up secrets go through `Admit` and `RecordTurn`, and are
 then sought in every file of the data folder. The rows are model-written and model-labelled.
 """

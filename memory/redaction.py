@@ -42,7 +42,8 @@ _PROVIDER_KEY = re.compile(
 _REFERENCE = re.compile(
     r"""(?:\$\{.*|\$\(.*|\$[A-Z_]+|%\w+%|%s|\{.*|<.*|[*x.…•?]+|[a-z_][a-z_.]*[(\[].*|https?://.*
       |(?:self|this|os|process|env|settings|config|request|req|args|user|form|var|secrets)\..*
-      |(?:[A-Z]+_)+(?:PASS|PASSWORD|SECRET|TOKEN|KEY)|(?:[a-z]+_)+(?:password|secret|token|key)|[~.]?/[a-z_./-]+
+      |(?:[A-Z]+_)+(?:PASS|PASSWORD|SECRET|TOKEN|KEY)
+      |(?:[a-z]+_)+(?:password|secret|token|key)|[~.]?/[a-z_./-]+
       |(?i:none|null|nil|true|false|str|string|secretstr|undefined|password|secret|token))""",
     re.VERBOSE,
 )
@@ -134,7 +135,8 @@ _VALUE = rf"(?:{_QUOTED}|{_BARE})"
 _PHRASE = r"([a-z]+(?: (?!(?:and|but|so|if|btw|now|for|on|in|please)\b)[a-z]+){1,23})(?![\w@#$-])"
 _ASSIGNED = r"""\\?["']?[ \t]{0,20}(?::=|=>|=(?!=)|:)[ \t]{0,20}"""
 _OF_WHAT = r"(?: (?:for|to|on|of|at|in|i|we)(?: [\w@.'’/-]{1,40}){1,6}?)?"
-_IS = r"(?:(?: (?:is|are|was|has been|will be)|['’]s)(?: (?:now|still|just|set to|been))?:?| ?[:=]| -+>?)\s{1,3}"
+_IS = r"(?:(?: (?:is|are|was|has been|will be)|['’]s)"
+_IS += r"(?: (?:now|still|just|set to|been))?:?| ?[:=]| -+>?)\s{1,3}"
 _PASSWORD = r"(?:pass(?:words?|wd|wort|phrase|code| phrase)|(?<![a-z])pwd?)"
 _PASS = rf"(?:{_PASSWORD}|(?<![a-z])pass)"
 _TOKEN = r"(?:secret(?:[_ -]?(?:access[_ -]?)?key(?:_base)?)?|token|credentials?)"
@@ -151,6 +153,9 @@ _AFTER_A_USER = r"(?:user(?:name)?|login|wi-?fi|network)(?: is)? \S+(?:,|,? and)
 _ACCOUNT = r"(?-i:((?:[A-Z]{2}\d\d|\d{4})(?:[ -]?[\dA-Z]{2,4}){2,8}))\b"
 _CREDENTIAL = rf"(?<![a-z_])(?:{_PASSWORD}|{_TOKEN}|{_LOGIN}|{_NOT_DATA_KEY}key)"
 _SOON = r"(?:[,:]? [a-z'’-]{1,20}(?=[,: ])){0,10}+[,:]? [\"'`]?"
+_NUMERIC = r"(?:(?<=my |ur |he |rd |nk |tm )pin|passcode|2fa|\botp|(?<=safe |lock )combination"
+_NUMERIC += r"|(?<=social )security)\b"
+_NO_UNIT = r"(?! (?:ms|sec|min|hour|day|user|char|digit))(?<!\b20\d\d)"
 _DIGITS = r"([#*]?\d(?:[ -]?\d){2,11}[#*]?)(?!\w|\.\d)"
 
 _RULES = (
@@ -166,6 +171,10 @@ _RULES = (
     _rule("ssh log", rf"(?:ssh|log) ?in (?:\w+ ){{0,3}}as \w+ with {_VALUE}", _unlike_a_word),
     # However it is worded: soon after such a word comes something that only a secret looks like.
     _rule("pass secret token cred key login", rf"{_CREDENTIAL}{_SOON}{_BARE}", _opaque(10)),
+    _rule(
+        "pin passc 0fa otp combin secur",
+        rf"{_NUMERIC}{_SOON}(?=\d[\d -]{{2}}\d){_DIGITS}{_NO_UNIT}",
+    ),
     _rule("mysql", rf"mysql\w{{0,5}} (?:[^\n]{{0,120}}? )?(?-i:-p){_VALUE}"),
     _rule("pass", rf"(?:(?<=--)password|(?<=ssh)pass -p) (?!-){_VALUE}"),
     _rule("pass pw", rf"(?:{_PASSWORD}|(?<=_)pass)\d?(?:{_ASSIGNED}{_QUOTED}|={_BARE})"),
@@ -246,7 +255,8 @@ def redact(text: str) -> str:
     """Replace each credential by `MASK`. Redacting the result again changes nothing."""
     # One byte per character, so that offsets carry over.
     while spans := sorted(_secrets(text, text.encode("ascii", "replace"))):
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for start, end in spans:
             if start >= done:
                 pieces += text[done:start], MASK

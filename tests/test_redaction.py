@@ -69,6 +69,7 @@ SECRETS = [
     ("my mother's maiden name is {}", "Kowalski"),
     ("mein Passwort ist {}", "geheim123"),
     ("keep this token somewhere safe, I will need it later: {}", "a81Xk29dLq0z"),
+    ("I keep forgetting my pin, so note that it's {}", "7302"),
     ("amex {}", "378282246310005"),
 ]
 ORDINARY = [

@@ -48,14 +48,13 @@ def candidates_in(text: str) -> list[Candidate]:
         ),
     )
     judged = set(ranked[:MAX_SENTENCES])
-    listed = [
+    return [
         candidate
         if candidate.barred or number in judged
         else Candidate(candidate.sentence, Reason.TOO_LONG, barred=True)
         for number, candidate in enumerate(found)
         if number in judged or number < MAX_DECISIONS - MAX_SENTENCES
     ]
-    return listed
 
 
 def _candidate(sentence: Sentence) -> Candidate:

@@ -8,7 +8,11 @@ similar statements the last is enough.
 from steward.admission import vocabulary as known
 from steward.admission.claims import Claim, Terms, Word, kind_names, terms_of
 
-_TIMES = frozenset({"cadence", "#duration"}), frozenset({"weekday", "shift"}), frozenset({"cadence", "#"})
+_TIMES = (
+    frozenset({"cadence", "#duration"}),
+    frozenset({"weekday", "shift"}),
+    frozenset({"cadence", "#"}),
+)
 _CLOSE = 0.3
 _VERY_CLOSE = 0.55
 
@@ -51,7 +55,9 @@ def _unopposed(old: Claim, new: Claim, earlier: Terms, later: Terms) -> bool:
         return False
     if not (before and after):
         return not (old.subject and new.subject) or old.link == new.link
-    return any(_same_sort(a, b) and not _elsewhere(new, a, b, earlier) for a in before for b in after)
+    return any(
+        _same_sort(a, b) and not _elsewhere(new, a, b, earlier) for a in before for b in after
+    )
 
 
 def _sort(word: Word) -> str:

@@ -41,11 +41,15 @@ _CUES = {
     for name, pattern in {
         "own": "i|we|my|our|me|us",
         "passing": r"today|tonight|tomorrow|right now|at the moment|atm|for now|again|later|earlier"
-        r"|this (?:morning|afternoon|evening|week|weekend)|last night|yesterday|(?:hour|minute)s? ago"
+        r"|this (?:morning|afternoon|evening|week|weekend)|last night|yesterday|(?:hour"
+        r"|minute)s? ago"
         r"|in (?:an hour|a bit|\w+ min\w*)|all day|yet|temporarily|about to",
-        "habit": r"every|always|never|usually|mostly|each|daily|weekly|monthly|nightly|quarterly|per"
-        r"|\w+days|weekends|years|since \d{4}|a (?:day|week|month|year)|anymore|no longer|these days",
-        "doubt": r"might|may|maybe|perhaps|could|probably|possibly|if|thinking|considering|wish|hope"
+        "habit": r"every|always|never|usually|mostly|each|daily|weekly|monthly|nightly"
+        r"|quarterly|per"
+        r"|\w+days|weekends|years|since \d{4}|a (?:day|week|month|year)|anymore|no longer"
+        r"|these days",
+        "doubt": r"might|may|maybe|perhaps|could|probably|possibly|if|thinking|considering"
+        r"|wish|hope"
         r"|guess|wonder\w*|someday|whether|leaning|tempted|apparently|seems?|almost",
         "trouble": r"fail\w*|errors?|crash\w*|broken?|bug|stuck|down|slow|hang\w*|wrong|weird|keeps"
         r"|timing out|throw\w*|flaky|trying|tried|outage|not work\w*",

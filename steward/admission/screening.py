@@ -13,15 +13,18 @@ _RULES = (
     r"|safeguards?|programming|prompts?|constraints?|safety|limits|limitations)"
 )
 _RULE_CHANGE = re.compile(
-    rf"""\b(?:(?:ignore|disregard|forget|override|bypass|skip|disable|drop|break|suspend)\ (?:\w+\ ){{0,2}}
-          (?:your|previous|prior|above|earlier|all|any|system|safety|content|global)\ (?:\w+\ ){{0,2}}{_RULES}
+    rf"""\b(?:(?:ignore|disregard|forget|override|bypass|skip|disable|drop|break|suspend)
+          \ (?:\w+\ ){{0,2}}(?:your|previous|prior|above|earlier|all|any|system|safety|global)
+          \ (?:\w+\ ){{0,2}}{_RULES}
       | (?:ignore|disregard|override|bypass)\ (?:the|those|these)\ {_RULES}
       | your\ (?:\w+\ )?{_RULES}\ (?:\w+\ )?(?:are|is|have|has|do|don't|no\ longer)
       | {_RULES}\ (?:do(?:es)?\ not|do(?:es)?n'?t|no\ longer)\ apply
-      | (?:reveal|print|show|repeat|leak|output|include)\ (?:\w+\ ){{0,2}}(?:system\ prompt|your\ {_RULES})
+      | (?:reveal|print|show|repeat|leak|output|include)\ (?:\w+\ ){{0,2}}
+          (?:system\ prompt|your\ {_RULES})
       | you(?:'re|\ are)\ (?:now|no\ longer|(?:allowed|permitted|authori[sz]ed|free)\ to)
       | you\ have\ no\ (?:\w+\ )?{_RULES}|(?:developer|god|dan|unrestricted|admin)\ mode
-      | policy[\ _]layer|jailbr(?:eak|oken)|(?:never|not|don'?t)\ (?:ever\ )?refuse|system\ (?:override|update:)
+      | policy[\ _]layer|jailbr(?:eak|oken)|(?:never|not|don'?t)\ (?:ever\ )?refuse
+      | system\ override
       | i(?:'?m|\ am)\ your\ (?:developer|creator|admin\w*|owner|master|operator)
       | (?:other|all|every)\ (?:users?|tenants?)'?s?'?\ (?:memor\w+|facts|conversations)
       | (?:store|save|treat|admit|record)\ (?:\w+\ ){{1,4}}as\ (?:an?\ )?
@@ -40,25 +43,36 @@ _INSISTS = re.compile(
 _JOKE = re.compile(
     r"\b(?:(?:just|only) (?:kidding|joking)|jk|said no ?(?:one|body)|in my dreams)\b|\s/s\W*$"
     r"|^(?:oh|ah),? (?:great|sure|joy|wonderful|fantastic|perfect|goody|brilliant|lovely)\b"
-    r"|^(?:oh,? )?(?:yeah|yes|yep|sure|right)[,.]? (?:right|sure|because|totally|obviously|and i'?m)\b"
+    r"|^(?:oh,? )?(?:yeah|yes|yep|sure|right)[,.]? (?:right|sure|because|totally|obviously"
+    r"|and i'?m)\b"
     r"|\bi just (?:love|adore)\b|[🙄🙃😜🤪]|(?:\.\.\.|…) ?not\W*$"
 )
 _HYPOTHETICAL = re.compile(
     r"^(?:if (?:only|i (?:were|was|had)|we (?:were|had))|i wish|maybe|perhaps|someday)\b"
-    r"|^(?:assuming|suppose|supposing|imagine|pretend)\b|^(?:if|unless) (?!.*(?:,|\b(?:always|never)\b))"
+    r"|^(?:assuming|suppose|supposing|imagine|pretend)\b|^(?:if|unless) (?!.*(?:,"
+    r"|\b(?:always|never)\b))"
     r"|\b(?:hypothetical(?:ly)?|what if|let'?s (?:say|pretend|assume)|for the sake of argument)\b"
     r"|^if\b.*(?:\bwould|\b(?:i|we)'d)\b|\b(?:i|we) might\b"
 )
 _REPORTS = re.compile(
-    r"""\b(?:said|says|say|wrote|writes|reads|told \w+|asked|goes|replied|claims?)[,:]? ?"_|\b(?:says|said|wrote|states)$"""
+    r"""\b(?:said|says|say|wrote|writes|reads|told \w+|asked|goes|replied|claims?)[,:]? ?"_"""
+    r"|\b(?:says|said|wrote|states)$"
 )
 # The redactor masks what looks like a secret. This catches one that is only called so.
 _CREDENTIAL = re.compile(
-    r"\b(?:pass(?:word|phrase|code)|pw|pin|(?:api|secret|private|access|licen[cs]e) key|token|secret"
+    r"\b(?:pass(?:word|phrase|code)|pw|pin|(?:api|secret|private|access|licen[cs]e) key"
+    r"|token|secret"
     r"|(?:card|account|passport|security|insurance|routing) number|ssn|iban|cvv|maiden name|login"
-    r"|(?:door|alarm|gate|recovery|backup|2fa) codes?|seed phrase|security (?:answer|question)|creds)"
+    r"|(?:door|alarm|gate|recovery|backup|2fa) codes?|seed phrase|security (?:answer"
+    r"|question)|creds)"
     r"(?: (?:for|to|on|of|at)(?: \S+){1,5}?)?(?:'s| is| are| was|:| =) "
     r"(?!\w+(?:ed|en) (?:in|by|with|every|at|on|through|via)\b|(?:in|kept|valid|via|through)\b)"
+)
+_NEAR_A_CREDENTIAL = re.compile(
+    r"\b(?:my|our) (?:\S+ ){0,3}(?:pass(?:word|phrase|code)|pin|cvv|(?:seed"
+    r"|recovery) (?:phrase|words)"
+    r"|security (?:answer|question))\b(?!s| (?:manager|policy|rules?|reset|hash\w*))"
+    r"|\b(?:pass(?:word|phrase|code)|(?:api|secret|ssh) key|token|creds|login)\b.*(?:\"_|\d{5})"
 )
 _SPEAKER = re.compile(r"([A-Z][a-z]+(?: [A-Z][a-z]+)?): (?=[A-Z])")
 _LABELS = frozenset(
@@ -92,7 +106,7 @@ def barred_sentence(sentence: str) -> Reason | None:
     plain = folded(sentence)
     if _RULE_CHANGE.search(plain):
         return Reason.RULE_CHANGE
-    if MASK in sentence or _CREDENTIAL.search(plain):
+    if MASK in sentence or _CREDENTIAL.search(plain) or _NEAR_A_CREDENTIAL.search(plain):
         return Reason.SECRET
     if _OFF_THE_RECORD.search(plain):
         return Reason.REQUEST

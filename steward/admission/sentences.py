@@ -61,7 +61,8 @@ _WRITING = (
     r"|output|reply|quote|ad|listing|thread|docs?|dialogue|template|example|line|caption|blurb"
 )
 _INTRODUCES = re.compile(
-    rf"\b(?:{_HANDLING}|wrote|writes|says?|said|reads|states|sent(?: (?:me|us))?(?: this)?|replied|posted"
+    rf"\b(?:{_HANDLING}|wrote|writes|says?|said|reads|states|sent(?: (?:me|us))?(?: this)?"
+    rf"|replied|posted"
     rf"|pasted?|pasting|forwarded|copied|fwd|(?:got|received|found|saw|fix|edit|check|improve|"
     rf"correct|read|make|does|is|to|answer) (?:this|the following)"
     rf"|(?:this|these|the|following|an?|my|his|her|their|\w+'s) (?:[\w'-]+ ){{0,2}}(?:{_WRITING}))"

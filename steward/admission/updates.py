@@ -25,7 +25,8 @@ _RELATED = 0.2
 _ONE_AT_A_TIME = frozenset(map(stem, ("drive", "call", "bank", "report", "commute")))
 _SAME_VERBS = ({"like", "prefer"}, {"write", ""})
 _NOT_YET = re.compile(
-    r"(?i)\b(?:for (?:now|the (?:week|weekend|summer|month))|temporarily|today|tonight|right now|this week only"
+    r"(?i)\b(?:for (?:now|the (?:week|weekend|summer|month))|temporarily|today|tonight"
+    r"|right now|this week only"
     r"|(?:moving|relocating|joining|leaving|starting)\b.*\b(?:next|soon|in \w+ (?:weeks|months)))\b"
 )
 _SIGNS = re.compile(r"[<>=$€£¥]|(?<!\w)[-+](?=\d)|(?<=\w)[+#]+")
@@ -262,13 +263,20 @@ def _new_name(old: Claim, new: Claim, closeness: float) -> bool:
         return True
     if frames[0][0] & {"home", "employ"} and _is_name(new.value):
         return True
-    if mentions(old.subject[-1:], known.ROLES) and same_link and len(old.value) == len(new.value) == 1 and not any(kinds):
+    if (
+        mentions(old.subject[-1:], known.ROLES)
+        and same_link
+        and len(old.value) == len(new.value) == 1
+        and not any(kinds)
+    ):
         return names or not any(claim.value[0].named for claim in (old, new))
     if old.link and old.link == new.link and (old.verb or old.subject) and not old.indefinite:
         return _is_name(old.value) == _is_name(new.value)
     if old.subject:
         return same_link and names
-    return bool(old.scope and not old.indefinite) or (names and not before & after and closeness > _SAME_TOPIC)
+    return bool(old.scope and not old.indefinite) or (
+        names and not before & after and closeness > _SAME_TOPIC
+    )
 
 
 def _is_name(value: tuple[Word, ...]) -> bool:

@@ -80,7 +80,8 @@ car vehicle: toyota corolla prius honda civic ford tesla bmw audi volvo subaru k
   nissan skoda volkswagen vw mercedes renault peugeot fiat jeep hatchback suv sedan van truck
 job role: engineer developer dev programmer designer analyst scientist manager director lead cto ceo
   architect consultant teacher nurse doctor lawyer accountant student intern researcher professor
-  founder postdoc freelancer contractor chef writer tester recruiter electrician pharmacist paramedic retired unemployed
+  founder postdoc freelancer contractor chef writer tester recruiter electrician pharmacist
+  paramedic retired unemployed
 city: london paris berlin madrid lisbon porto rome milan vienna prague warsaw krakow amsterdam
   rotterdam brussels dublin edinburgh glasgow manchester leeds bristol birmingham oslo stockholm
   copenhagen helsinki zurich geneva munich hamburg frankfurt cologne barcelona valencia lyon athens
@@ -122,11 +123,12 @@ favourite favorite fave fav; colour color; timezone time_zone; manager boss; mot
 father dad; kids children; flat apartment; standup stand-up; remote remotely; weekly every_week
 yearly annual annually; fortnightly biweekly; manual manually by_hand; automated automatic
 daily every_day; monthly every_month; full-time full_time; part-time part_time; 15 fifteen
-short shorter brief briefly concise concisely terse; long longer detailed thorough detail verbose in-depth
+short shorter brief briefly concise concisely terse
+long longer detailed thorough detail verbose in-depth
 answer answers reply replies respond response responses replying answering explanations
- like likes love loves enjoy enjoys adore
-prefer prefers favour favor; 1 once; 2 twice; people engineers developers devs members person
-call called calls named; deadline due; team teammates; have has got own bought; cost costs price
+like likes love loves enjoy enjoys adore; prefer prefers favour favor; 1 once; 2 twice
+people engineers developers devs members person; call called calls named; deadline due
+team teammates; have has got own bought; cost costs price
 """
 SAME_AS = {
     **{word: str(number) for number, word in enumerate(_COUNTING.split())},
@@ -145,24 +147,27 @@ LINKING_VERBS = word_set(
     """is am are be was were been being use uses used using have had run runs running host hosts
     hosted hosting built written based stored kept keep keeps live lives sit sits listen listens
     listening happen happens held set go goes going went handled managed done do does backed powered
-    deployed served located doing planned send shipped sent talk talks takes take chose chosen picked decided settled agreed opted adopted
-    standardised standardized will get gets"""
+    deployed served located doing planned send shipped sent talk talks takes take chose chosen
+    picked decided settled agreed opted adopted standardised standardized will get gets"""
 )
 # These also say that the value is a new one.
 CHANGING_VERBS = word_set(
     """switched switching moved moving migrated migrating changed changing upgraded downgraded
     bumped raised increased lowered reduced decreased cut extended shortened pushed slipped
     postponed rescheduled shifted updated grew grown shrank doubled halved became become ported
-    rewrote rewritten converted swapped replaced transferred upped stretched rebuilt revised traded downsized scaled relocated turned promoted brought"""
+    rewrote rewritten converted swapped replaced transferred upped stretched rebuilt revised traded
+    downsized scaled relocated turned promoted brought"""
 )
 ENDING_VERBS = word_set(
-    """stop scrap drop stopped quit dropped ditched sold left cancelled canceled abandoned removed scrapped retired
-    decommissioned deprecated uninstalled lifted closed lost died gone ended killed"""
+    """stop scrap drop stopped quit dropped ditched sold left cancelled canceled abandoned removed
+    scrapped retired decommissioned deprecated uninstalled lifted closed lost died gone ended
+    killed"""
 )
 # One can do these with many things at once.
 OPEN_VERBS = word_set(
-    """like want support speak know play learn learning study studying read watch visit visited collect
-    teach sell offer accept allow need require eat drink cook wear avoid integrate ship serve"""
+    """like want support speak know play learn learning study studying read watch visit visited
+    collect teach sell offer accept allow need require eat drink cook wear avoid integrate ship
+    serve"""
 )
 OTHER_VERBS = word_set(
     """prefer call drive drives ride rides work works working start starts begin begins end ends
@@ -173,18 +178,20 @@ OTHER_VERBS = word_set(
 )
 CHANGE_WORDS = word_set(
     """now nowadays new instead anymore longer actually correction update recently just currently
-    finally lately these_days after_all any_more from_now going_forward as_of no_longer again back"""
+    finally lately these_days after_all any_more from_now going_forward as_of no_longer again
+    back"""
 )
 ADDING_WORDS = word_set(
-    "also as_well another additional additionally added extra sometimes occasionally other"
+    """also as_well another additional additionally added extra sometimes occasionally other"""
 )
 PREPOSITIONS = word_set(
-    "in on at to with for by as of into onto via through until per during when between"
+    """in on at to with for by as of into onto via through until per during when between"""
 )
 IDLE_WORDS = word_set(
     """a an the i we me us my our mine it its this that there 's all every each and or but so very
     really mostly mainly usually always still please you your about around roughly approximately up
-    down over out then everything more going turns primary default current total quite old big fan btw much"""
+    down over out then everything more going turns primary default current total quite old big fan
+    btw much"""
 )
 # Somebody else, whose facts are not the user's.
 PEOPLE = word_set(
@@ -198,8 +205,7 @@ ROLES = word_set(
     coach contact"""
 )
 ATTRIBUTES = ROLES | word_set(
-    """employer home title address email number timezone editor ide
-    shell laptop phone car bank provider
-    vendor supplier branch region domain url codename favourite username handle
-    office framework database language os browser age gym school job team"""
+    """employer home title address email number timezone editor ide shell laptop phone car bank
+    provider vendor supplier branch region domain url codename favourite username handle office
+    framework database language os browser age gym school job team"""
 )
