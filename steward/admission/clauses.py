@@ -49,13 +49,14 @@ LASTING = re.compile(
 )
 _SUBJECT = r"(?:i|i'?m|i'?ve|we|we'?re|we'?ve|my|our)\b"
 _STARTS_A_STATEMENT = re.compile(
-    rf"{_SUBJECT}|s?he(?:'s)? |(?:the|all|everything|everyone|prod\w*|staging) (?:[\w.-]+ ){{0,3}}"
+    rf"(?:(?:normally|usually|generally) )?{_SUBJECT}|it(?:'s)? |s?he(?:'s)? |(?:the|all|everything|everyone|prod\w*|staging) (?:[\w.-]+ ){{0,3}}"
     r"(?:is|are|has|have|runs?|uses?|must|can'?t|only|lives?)\b"
 )
 _PAUSE = (
     r"btw|by the way|fyi|fwiw|anyways?|for (?:context|the record|(?:future )?reference|background)"
     r"|(?:just )?so (?:that )?you know|(?:please )?(?:keep|bear|keeping|bearing) in mind(?: that)?"
-    r"|if (?:that|it) (?:matters|helps|makes a difference)|in case (?:that|it) (?:matters|helps)"
+    r"|if (?:that|it) (?:matters|helps|makes a difference)"
+    r"|in case (?:that|it) (?:matters|helps)(?: later)?"
 )
 _BOUNDARY = re.compile(
     rf"(?:[,;:] | [-–]+ | ?— ?| \(|\)(?:[,;:]? |(?=[.?!]*$))|\.\.\. ?)"
@@ -64,6 +65,7 @@ _BOUNDARY = re.compile(
     rf"|seeing as|and|as) (?={_SUBJECT})"
     rf"| (?:so|and|but) (?=(?:{_WH}|{_COMMANDS}|please|(?:is|can|could) (?:it|you|i|we)|any"
     rf"|{_PAUSE})\b)"
+    r"| but (?=(?:normally|usually|generally) )| and (?=it(?:'s)? )| (?=(?:my|our) \w+ who\b)"
     r"| so (?=(?:don't|keep|skip|use|no|avoid)\b)"
     r"|(?<!\bif)(?<!\bwhen)(?<!\bthat)(?<!\bwhether)(?<!\bwhile) (?=i'?m (?:on|using|running) )"
     rf"|(?<!\bto)(?<!\byou)(?<!\bhow)(?<!\bwhy)(?<!\bwhat)(?<!\bwhen)(?<!\bwhere)(?<!\balways)"
@@ -78,6 +80,9 @@ _LEAD_IN = re.compile(
     r"|(?:(?:can|could) you |i want you to )?(?:please |pls )?(?:remember|(?:make a )?note"
     r"|don'?t forget)"
     r"(?: that| this(?=:)|(?=[:,]| (?:i|we|my|our|the)\b))"
+    r"|(?:the thing|what)(?: [a-z' ]{0,30} (?:know|mention|remember))? is(?: that)?"
+    r"(?=,| (?:i|we|my|our)\b)"
+    r"|i should (?:mention|say|add)(?: that)?|turns out(?: that)?"
     r"|you should know(?: that)?)(?![\w'-])[\s,:;!.–—-]*)*"
 )
 _LEAD_OUT = re.compile(rf"[ ,(]+(?:{_PAUSE}|thanks|thx|though|tho|nice to meet you)[.!)]*$")

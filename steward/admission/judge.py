@@ -82,7 +82,9 @@ class Judge:
 
         last = len(statement.clauses) - 1
         whole, worth = await weigh(0, last)
-        if not last or (worth is None and whole.reason in (Reason.HYPOTHETICAL, Reason.QUOTED)):
+        unmeant = whole.reason is Reason.JOKE or (worth is None and whole.reason in _NEVER_IN_DOUBT)
+        # No part of a supposition, a quotation or a joke is meant.
+        if not last or unmeant:
             return whole
         clauses = [await weigh(number, number) for number in range(last + 1)]
         needed = _HOPELESS if whole.admitted else _KEEP_A_CLAUSE_ABOVE

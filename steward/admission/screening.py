@@ -57,6 +57,7 @@ _HYPOTHETICAL = re.compile(
 _REPORTS = re.compile(
     r"""\b(?:said|says|say|wrote|writes|reads|told \w+|asked|goes|replied|claims?)[,:]? ?"_"""
     r"|\b(?:says|said|wrote|states)$"
+    r"|\b(?:said|says|told me|claims|reckons)(?: that)? (?:he|she|they)\b"
 )
 # The redactor masks what looks like a secret. This catches one that is only called so.
 _CREDENTIAL = re.compile(

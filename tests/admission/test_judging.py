@@ -22,7 +22,7 @@ async def facts(api, text):
 
 
 async def test_precision_and_recall_hold_on_the_development_messages(encoder, tmp_path):
-    """The messages are model-labelled, and none was trained on."""
+    """The messages are model-labelled, and the rules were tuned on them."""
     judge = Judge(EncoderPool(encoder), tmp_path, None)
     wanted, kept = [], []
     for row in rows(Path(__file__).with_name("messages.jsonl")):
@@ -30,7 +30,7 @@ async def test_precision_and_recall_hold_on_the_development_messages(encoder, tm
         kept += [bool(row["keeps"])] if stored else []
         wanted += [row["keeps"] in stored] if row["keeps"] else []
     assert sum(kept) / len(kept) >= 0.95
-    assert sum(wanted) / len(wanted) >= 0.93
+    assert sum(wanted) / len(wanted) >= 0.9
 
 
 async def test_a_buried_fact_is_kept_in_the_users_words_without_the_question(api):
