@@ -64,6 +64,7 @@ _REMARKS = frozenset(
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[^\W\d_])")
 _ODD_SPELLING = re.compile(r"\d|[@#$%^&*+!].|[a-z][A-Z]|[A-Z]{8}|[^\W_][-/]\w+[-/]\w|[^\W_]_[^\W_]")
 _DESCRIPTION = re.compile(r"(?:[a-z]+-)?[a-z]*(?:ed|ly|ble|ing)|(?:per|case|single|one)-[a-z]+")
+_SHUFFLED = [re.compile(pair) for pair in (r"\d[A-Za-z]", r"[a-z][A-Z]")]
 _TECHNICAL = re.compile(
     r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|[hre]s|ed|v)-?\d[\w.-]{0,8}"
     r"|1password|lastpass|keepass\w*|2fa|\d{1,3}\+?|\d+-[a-z]+"
@@ -156,6 +157,7 @@ _SOON = r"(?:[,:]? [a-z'’-]{1,20}(?=[,: ])){0,10}+[,:]? [\"'`]?"
 _NUMERIC = r"(?:(?<=my |ur |he |rd |nk |tm )pin|passcode|2fa|\botp|(?<=safe |lock )combination"
 _NUMERIC += r"|(?<=social )security)\b"
 _NO_UNIT = r"(?! (?:ms|sec|min|hour|day|user|char|digit))(?<!\b20\d\d)"
+_BARE_LOGIN = r"(?<!\S)(?!mailto|sip)[a-z]\w*:([^\s/:@]+)"
 _DIGITS = r"([#*]?\d(?:[ -]?\d){2,11}[#*]?)(?!\w|\.\d)"
 
 _RULES = (
@@ -175,6 +177,9 @@ _RULES = (
         "pin passc 0fa otp combin secur",
         rf"{_NUMERIC}{_SOON}(?=\d[\d -]{{2}}\d){_DIGITS}{_NO_UNIT}",
     ),
+    _rule("@", r"@(?=[\w-]{1,60}(?:\.|:\d))", _unlike_a_word, before=_BARE_LOGIN),
+    _rule("_key", rf"(?-i:_KEY)={_VALUE}", _opaque(8)),
+    _rule("to", r"to (?:log ?in|sign in|unlock|get in)\b", _opaque(6), before=r"\buse (\S+) "),
     _rule("mysql", rf"mysql\w{{0,5}} (?:[^\n]{{0,120}}? )?(?-i:-p){_VALUE}"),
     _rule("pass", rf"(?:(?<=--)password|(?<=ssh)pass -p) (?!-){_VALUE}"),
     _rule("pass pw", rf"(?:{_PASSWORD}|(?<=_)pass)\d?(?:{_ASSIGNED}{_QUOTED}|={_BARE})"),
@@ -194,7 +199,7 @@ _RULES = (
         "phrase words",
         rf"(?:phrase|words){_OF_WHAT}{_IS}(?:{_QUOTED}|{_PHRASE})",
         _no_remark,
-        before="(?:seed|recovery) ",
+        before="(?:seed|recovery|wallet|backup|mnemonic) ",
     ),
     _rule(
         "maiden secur", rf"(?:maiden name|security (?:question|answer)){_IS}{_VALUE}", _no_remark
@@ -282,6 +287,17 @@ def _provider_keys(text: str, runs: bytes) -> Iterator[_Span]:
             whole = _PROVIDER_KEY.match(text, found.start()) or found
             end = whole.end()
             yield whole.span()
+        elif _is_random(text, start, end):
+            yield start, end
+
+
+def _is_random(text: str, start: int, end: int) -> bool:
+    """A lone word of both cases and digits, well shuffled. Hashes and UUIDs have one case."""
+    alone = not text[start - 1 : start].strip() and text[end : end + 1] not in set("/+=")
+    word = text[start:end]
+    if not alone or not 24 <= len(word) <= 200 or word.startswith(("sha", "AAAA")):
+        return False
+    return all(len(pattern.findall(word)) >= 3 for pattern in _SHUFFLED)
 
 
 def _triggered(text: str, folded: bytes, trigger: bytes, rules: list[_Rule]) -> Iterator[_Span]:

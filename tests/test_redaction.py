@@ -70,6 +70,10 @@ SECRETS = [
     ("mein Passwort ist {}", "geheim123"),
     ("keep this token somewhere safe, I will need it later: {}", "a81Xk29dLq0z"),
     ("I keep forgetting my pin, so note that it's {}", "7302"),
+    ("keep {} for the staging box", BODY),
+    ("connect as app:{}@db.example.com", "s3cr3t99"),
+    ("MAILER_KEY={}", "9f8e7d6c5b4a"),
+    ("use {} to log in", "Blue77sky"),
     ("amex {}", "378282246310005"),
 ]
 ORDINARY = [
@@ -94,6 +98,7 @@ ORDINARY = [
     "Authorization: Bearer <token>",
     "our access token is short-lived, the api key is read-only and the secret is out",
     "API keys are rotated monthly and the signing key is in Vault",
+    "call parseUtf8ToBase64EncodedString on docs.example.com/d/q7Zt4Lm9Xw2Rb8Kd5Vn3Hs6Jc1",
     "some builds fail, and pass later",
     "my graphics card is 3060 and the account number is wrong",
 ]

@@ -25,7 +25,9 @@ _NEGATIONS = frozenset({"not", "no", "never", "no_longer"})
 _BETWEEN_VERBS = frozenset({"always", "only", "really", "mostly", "usually", "still", "all"})
 _DETERMINERS = frozenset({"a", "an", "the", "my", "our", "'s", "each", "every"})
 _CLAUSE_END = re.compile(r" [,;:] (?:(?:and|but|so) )?| (?:and|but|so) ", re.IGNORECASE)
-_ASIDE = re.compile(r"(?:mostly|mainly|usually|especially|which|out of|not that)\b", re.IGNORECASE)
+_ASIDE = re.compile(
+    r"(?:mostly|mainly|usually|especially|which|out of|have been)\b|it is [a-z]+$", re.IGNORECASE
+)
 _WHY = re.compile(
     r" (?:because|since|after(?! \d)|due to|to save) [^,;]*|^(?:with|after|since|because) [^,;]*?"
     r"(?: , | (?=my |our |we |i ))",
@@ -126,6 +128,7 @@ def claims_of(text: str) -> list[Claim]:
     subject: list[str] = []
     for clause in _CLAUSE_END.split(_WHY.sub("", plain)):
         words = clause.split()
+        aside = bool(claims and _ASIDE.match(clause))
         opening = "".join(words[:1]).lower()
         if subject and opening in ("it", "he", "she", "they"):
             words = [*subject, *words[1:]]
@@ -134,7 +137,7 @@ def claims_of(text: str) -> list[Claim]:
         subject = words[: _verb_span([word.lower() for word in words])[0]] or subject
         clause = " ".join(words)
         claim = _claim(clause)
-        if claims and _ASIDE.match(clause):
+        if aside:
             claims[-1] = replace(claims[-1], aside=claim.terms)
         elif claim.words or claim.verb:
             claim = replace(claim, changed=claim.changed or changed, adds=claim.adds or adds)

@@ -49,7 +49,8 @@ LASTING = re.compile(
 )
 _SUBJECT = r"(?:i|i'?m|i'?ve|we|we'?re|we'?ve|my|our)\b"
 _STARTS_A_STATEMENT = re.compile(
-    rf"(?:(?:normally|usually|generally) )?{_SUBJECT}|it(?:'s)? |s?he(?:'s)? |(?:the|all|everything|everyone|prod\w*|staging) (?:[\w.-]+ ){{0,3}}"
+    rf"(?:(?:normally|usually|generally) )?{_SUBJECT}|it(?:'s)? |s?he(?:'s)? "
+    r"|(?:the|all|everything|everyone|prod\w*|staging) (?:[\w.-]+ ){0,3}"
     r"(?:is|are|has|have|runs?|uses?|must|can'?t|only|lives?)\b"
 )
 _PAUSE = (

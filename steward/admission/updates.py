@@ -23,6 +23,7 @@ from steward.admission.sentences import MAX_SENTENCE_CHARACTERS
 _SAME_TOPIC = 0.5
 _RELATED = 0.2
 _ONE_AT_A_TIME = frozenset(map(stem, ("drive", "call", "bank", "report", "commute")))
+_IMPLIED = {"drive": {"car"}, "prefer": {"like"}}
 _SAME_VERBS = ({"like", "prefer"}, {"write", ""})
 _NOT_YET = re.compile(
     r"(?i)\b(?:for (?:now|the (?:week|weekend|summer|month))|temporarily|today|tonight"
@@ -63,7 +64,9 @@ def may_replace(old_text: str, new_text: str, old_vector: Vector, new_vector: Ve
 
 
 def _same_people(old: Claim, new: Claim) -> bool:
-    return mentions(old.subject, known.PEOPLE) == mentions(new.subject, known.PEOPLE)
+    # "My cat died" is about the cat of "I have a cat".
+    about = old.words if new.ended and new.subject and not new.value else old.subject
+    return mentions(about, known.PEOPLE) == mentions(new.subject, known.PEOPLE)
 
 
 def _restates(old: Claim, new: Claim) -> bool:
@@ -124,7 +127,7 @@ def _withdraws(old: Claim, new: Claim, gone: tuple[Word, ...]) -> bool:
     if old.verb == "like" and new.verb != "like":
         return False
     asserted = old.terms | kind_names(old.words)
-    asserted |= {"car"} if old.verb == "drive" else set()
+    asserted |= _IMPLIED.get(old.verb, set()) | ({"job"} if "employ" in asserted else set())
     asserted |= {new.verb} if asserted & {"employ", "job", "home"} and over else set()
     denied = terms_of((*new.subject, *gone, *new.scope)) | {new.verb} - {""}
     if new.former:
@@ -139,7 +142,7 @@ def _withdraws(old: Claim, new: Claim, gone: tuple[Word, ...]) -> bool:
             old.verb
         } <= denied | kind_names(gone) | {"", "home", "employ"}
     named = terms_of(gone) | {new.verb}
-    if old.subject[-1:] and old.subject[-1].term == "job" and named & terms_of(old.scope):
+    if terms_of(old.subject) & {"job", "employ"} and named & {"job", *terms_of(old.scope)}:
         return True
     # "I left Google" says nothing of Google Docs: the last word of a value tells what it is.
     head = [word for word in old.value if word.kind[:1] != "#" or word.term in named][-1:]

@@ -14,7 +14,7 @@ cloud host hosting provider infra infrastructure: aws gcp azure heroku hetzner d
   vercel netlify fly.io fly render ovh cloudflare on-prem bare_metal
 orchestrator platform: kubernetes ecs eks gke aks nomad swarm fargate ec2 lambda cloud_run openshift
 ci build pipeline: jenkins circleci travis github_actions gitlab_ci buildkite teamcity drone bamboo
-forge repo code git: github gitlab bitbucket gitea
+forge repo code git: gerrit github gitlab bitbucket gitea
 provisioning iac infra: terraform pulumi cloudformation ansible puppet chef opentofu cdk
 scheduler etl: airflow dagster prefect luigi cron temporal
 monitoring metrics observability: datadog prometheus grafana new_relic honeycomb splunk dynatrace
@@ -190,8 +190,8 @@ PREPOSITIONS = word_set(
 IDLE_WORDS = word_set(
     """a an the i we me us my our mine it its this that there 's all every each and or but so very
     really mostly mainly usually always still please you your about around roughly approximately up
-    down over out then everything more going turns primary default current total quite old big fan
-    btw much"""
+    down over out then everything everywhere more going turns primary default current total quite
+    old big fan btw much"""
 )
 # Somebody else, whose facts are not the user's.
 PEOPLE = word_set(
@@ -202,7 +202,7 @@ PEOPLE = word_set(
 # A thing has one of each of these, whatever the value is.
 ROLES = word_set(
     """name surname manager lead owner ceo cto doctor dentist accountant landlord supervisor advisor
-    coach contact"""
+    coach contact team"""
 )
 ATTRIBUTES = ROLES | word_set(
     """employer home title address email number timezone editor ide shell laptop phone car bank
