@@ -64,7 +64,7 @@ _REMARKS = frozenset(
 _LETTERS_AND_DIGITS = re.compile(r"(?=.*\d)(?=.*[^\W\d_])")
 _ODD_SPELLING = re.compile(r"\d|[@#$%^&*+!].|[a-z][A-Z]|[A-Z]{8}|[^\W_][-/]\w+[-/]\w|[^\W_]_[^\W_]")
 _DESCRIPTION = re.compile(r"(?:[a-z]+-)?[a-z]*(?:ed|ly|ble|ing)|(?:per|case|single|one)-[a-z]+")
-_SHUFFLED = [re.compile(pair) for pair in (r"\d[A-Za-z]", r"[a-z][A-Z]")]
+_SHUFFLED = [re.compile(sign) for sign in (r"\d[A-Za-z]", "[a-z]", "[A-Z]")]
 _TECHNICAL = re.compile(
     r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|base|utf|oauth|[hre]s|ed|v)-?\d[\w.-]{0,8}"
     r"|1password|lastpass|keepass\w*|2fa|\d{1,3}\+?|\d+-[a-z]+"
