@@ -1,6 +1,12 @@
 """The caller's deadline, shared out so that a slow step leaves time for the reply."""
 
+import asyncio
 import time
+import types
+from collections.abc import Coroutine, Generator
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
 
 
 class Deadline:
@@ -14,3 +20,28 @@ class Deadline:
     def capped(self, seconds: float, part: float) -> float:
         share = self.share(part)
         return seconds if share is None else min(seconds, share)
+
+
+async def within(seconds: float, work: Coroutine[Any, Any, T]) -> T:
+    """As `asyncio.timeout`, but work that never waits, as most reads do not, sets no timer."""
+    try:
+        awaited = work.send(None)
+    except StopIteration as done:
+        return cast(T, done.value)
+    async with asyncio.timeout(seconds):
+        return await _resumed(work, awaited)
+
+
+@types.coroutine
+def _resumed(work: Coroutine[Any, Any, T], awaited: object) -> Generator[object, None, T]:
+    """The rest of a coroutine that has run up to `awaited`."""
+    try:
+        while True:
+            try:
+                yield awaited
+            except BaseException as error:
+                awaited = work.throw(error)
+            else:
+                awaited = work.send(None)
+    except StopIteration as done:
+        return cast(T, done.value)

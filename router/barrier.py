@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from memory.deadline import Deadline
+from memory.deadline import Deadline, within
 from memory.errors import StewardError
 from memory.items import Found
 from memory.verdict import Plan, Verdict
@@ -66,8 +66,7 @@ class Barrier:
     async def _run(self, read: Read) -> Found:
         start = self._timeline.now()
         try:
-            async with asyncio.timeout(self._deadline.capped(read.seconds, _SHARE_FOR_READS)):
-                return await read.run()
+            return await within(self._deadline.capped(read.seconds, _SHARE_FOR_READS), read.run())
         except TimeoutError:
             return Found(degraded=(f"{read.name}: no answer in time",))
         except StewardError as error:

@@ -1,8 +1,9 @@
 """Which reads of memory a plan needs. Each is a pure function of the turn, whatever the plan."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from memory.items import Found
 from memory.query import Inquiry, Query
@@ -18,7 +19,7 @@ class Read:
     """Reads of one `name` are identical, so plans share them. `early` allows speculation."""
 
     name: str
-    run: Callable[[], Awaitable[Found]]
+    run: Callable[[], Coroutine[Any, Any, Found]]
     seconds: float
     early: bool = True
 

@@ -1,14 +1,13 @@
 """One turn, from the request to the prompt."""
 
-import asyncio
 import logging
-from collections.abc import Awaitable
+from collections.abc import Coroutine
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from memory.backends.sql.revisions import Revisions
 from memory.clock import Clock
-from memory.deadline import Deadline
+from memory.deadline import Deadline, within
 from memory.dialogue.dialogues import Dialogues
 from memory.dialogue.state import DialogueState
 from memory.encoding import EncoderPool
@@ -137,18 +136,17 @@ class Assembler:
         if not conversation or any(cause.startswith(_SESSION) for cause in timeline.degraded):
             return
         state, transition = deliberation.next_state()
-        if state != turn.dialogue.state.mode_state:
-            writing = self.dialogues.set_mode_state(conversation, state)
+        if state != (earlier := turn.dialogue.state.mode_state):
+            writing = self.dialogues.set_mode_state(conversation, state, follows=earlier)
             await self._or_degraded("saving the mode", writing, turn.deadline, timeline)
         if transition:
             logger.info("%s", transition, extra={"owner": conversation.owner.key})
 
     async def _or_degraded(
-        self, name: str, work: Awaitable[T], deadline: Deadline, timeline: Timeline
+        self, name: str, work: Coroutine[Any, Any, T], deadline: Deadline, timeline: Timeline
     ) -> T | None:
         try:
-            async with asyncio.timeout(deadline.capped(self.store_seconds, _SHARE_FOR_STORE)):
-                return await work
+            return await within(deadline.capped(self.store_seconds, _SHARE_FOR_STORE), work)
         except TimeoutError:
             timeline.degraded.append(f"{name}: no answer in time")
         except StewardError as error:

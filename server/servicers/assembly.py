@@ -2,11 +2,11 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
 
 from memory.deadline import Deadline
-from memory.errors import InputTooLarge, InvalidInput
+from memory.errors import InvalidInput
 from memory.identity import checked_id
+from memory.personal.facts import checked_spaces
 from memory.query import checked_text
 from memory_steward.v1.router_pb2 import AssembleRequest, AssembleResponse
 from memory_steward.v1.steward_pb2 import ClassifyRequest, ClassifyResponse
@@ -15,8 +15,6 @@ from server.assemble import Assembler, Request
 from server.rpc import Call, Role, rpc
 from server.servicers import assembly_messages as messages
 from server.telemetry.recorder import Recorder
-
-MAX_SPACES = 16
 
 
 class AssemblyServicer:
@@ -85,12 +83,6 @@ def _checked(request: AssembleRequest, call: Call) -> Request:
         checked_id("turn_id", request.turn_id, required=False),
         request.token_budget or None,
         messages.member("strategy", request.strategy, messages.STRATEGIES),
-        _spaces(request.spaces),
+        checked_spaces(request.spaces),
         request.history_turns,
     )
-
-
-def _spaces(names: Sequence[str]) -> tuple[str, ...]:
-    if len(names) > MAX_SPACES:
-        raise InputTooLarge(f"A request may list at most {MAX_SPACES} spaces.", field="spaces")
-    return tuple(sorted({checked_id("spaces", name) for name in names})) if names else ()

@@ -170,7 +170,7 @@ async def test_an_anonymous_turn_gets_docs_and_nobodys_memory(furnished):
         ({"user_id": ""}, "INVALID_INPUT", "user_id"),
         ({"anonymous": True}, "INVALID_INPUT", "user_id"),
         ({"session_id": "s" * 257}, "INPUT_TOO_LARGE", "session_id"),
-        ({"spaces": list("abcdefghijklmnopq")}, "INPUT_TOO_LARGE", "16 spaces"),
+        ({"spaces": list("abcdefghijklmnopq")}, "INPUT_TOO_LARGE", "more than 16"),
         ({"mode_override": 99}, "INVALID_INPUT", "mode_override"),
         ({"strategy": 99}, "INVALID_INPUT", "strategy"),
         ({"provider": -1}, "INVALID_INPUT", "provider"),
