@@ -116,7 +116,7 @@ def _follow(args: Namespace, say: Callable[[str], None], quiet: bool) -> None:
 
 def _summary(outcome: api.SyncOutcome, dry_run: bool) -> str:
     name = f"{outcome.product} {outcome.version}"
-    size = f"{outcome.pages:,} pages, {outcome.chunks:,} chunks"
+    size = f"{_counted(outcome.pages, 'page')}, {_counted(outcome.chunks, 'chunk')}"
     if change := (_PLANNED if dry_run else _DONE).get(outcome.result):
         work = f"{outcome.encoded:,} {'to encode' if dry_run else 'encoded'}"
         return f"{name} {change}: {size}, {work} ({outcome.collection})"
@@ -180,7 +180,7 @@ def _status(args: Namespace) -> None:
             [
                 f"  {edition.version}",
                 _word(api.EditionState.Name(edition.state)),
-                f"{edition.chunks:,} chunks",
+                _counted(edition.chunks, "chunk"),
                 f"{edition.since.ToDatetime():%Y-%m-%d %H:%M} UTC",
                 edition.commit[:12] or "-",
                 edition.collection,
@@ -233,6 +233,10 @@ def _table(rows: Iterator[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
     for row in listed:
         _say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _word(enum_name: str) -> str:
