@@ -38,10 +38,14 @@ class Barrier:
             timeline.stage("verdict", launched)
 
             decided = timeline.now()
-            needed = self._start(self._reads_of(verdict.plan))
+            needed = {read.name: read for read in self._reads_of(verdict.plan)}
             for name in self._tasks.keys() - needed.keys():
                 self._tasks[name].cancel()
-            found = {name: await task for name, task in needed.items()}
+            self._start([read for read in needed.values() if read.remote])
+            found = {
+                name: await (self._tasks.get(name) or self._run(read))
+                for name, read in needed.items()
+            }
         finally:
             for task in self._tasks.values():
                 task.cancel()
@@ -57,11 +61,10 @@ class Barrier:
         ]
         return verdict, found
 
-    def _start(self, reads: Sequence[Read]) -> dict[str, asyncio.Task[Found]]:
+    def _start(self, reads: Sequence[Read]) -> None:
         for read in reads:
             if read.name not in self._tasks:
                 self._tasks[read.name] = asyncio.create_task(self._run(read))
-        return {read.name: self._tasks[read.name] for read in reads}
 
     async def _run(self, read: Read) -> Found:
         start = self._timeline.now()

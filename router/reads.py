@@ -16,11 +16,15 @@ _SOURCE_MARGIN_SECONDS = 0.25
 
 @dataclass(frozen=True, slots=True)
 class Read:
-    """Reads of one `name` are identical, so plans share them. `early` allows speculation."""
+    """Reads of one `name` are identical, so plans share them. `early` allows speculation.
+
+    One that is not `remote` is work for this process, which gains nothing from a task of its own.
+    """
 
     name: str
     run: Callable[[], Coroutine[Any, Any, Found]]
     seconds: float
+    remote: bool
     early: bool = True
 
 
@@ -31,32 +35,34 @@ class Memories:
     graph: Graph
     outside: Outside
     store_seconds: float
+    remote: bool
 
     def reads(self, tenant: str, query: Query, inquiry: Inquiry | None, plan: Plan) -> list[Read]:
         """In the order of the envelope. Without an inquiry there is no personal memory."""
-        allowed, seconds = plan.eligibility, self.store_seconds
+        allowed, store = plan.eligibility, (self.store_seconds, self.remote)
         reads = [
             Read(
                 f"references {edition.product} {edition.version}",
                 partial(self.references.search, tenant, edition, query),
-                seconds,
+                *store,
             )
             for edition in allowed.references
         ]
         if inquiry is None:
             return reads
         if allowed.max_facts != 0:
-            reads.append(Read("facts", partial(self.recall.facts, inquiry), seconds))
-            reads.append(Read("graph", partial(self.graph.context, inquiry), seconds))
+            reads.append(Read("facts", partial(self.recall.facts, inquiry), *store))
+            reads.append(Read("graph", partial(self.graph.context, inquiry), *store))
         if allowed.past_turns:
-            reads.append(Read("turns", partial(self.recall.turns, inquiry), seconds))
+            reads.append(Read("turns", partial(self.recall.turns, inquiry), *store))
         if allowed.outside_sources:
             reads += [
                 Read(
                     f"source {source.name}",
                     partial(self.outside.retrieve, source, inquiry),
                     source.deadline_seconds + _SOURCE_MARGIN_SECONDS,
-                    source.early,
+                    remote=True,
+                    early=source.early,
                 )
                 for source in self.outside.sources(tenant)
             ]

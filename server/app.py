@@ -47,7 +47,8 @@ async def running(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             ahead = await open_anticipation(core, hot, recall, sources, steward)
             serve_search(core, recall, ahead.prefetched)
             seconds = settings.router.store_deadline_seconds
-            memories = Memories(library, recall, ahead.graph, ahead.outside, seconds)
+            remote = bool(settings.database_url or settings.redis_url or settings.qdrant_url)
+            memories = Memories(library, recall, ahead.graph, ahead.outside, seconds, remote)
             serve_assembly(core, steward, memories, dialogues, open_recorder(core))
             watch(core, recall.queue_depth, ahead.prefetches)
             await recall.start_erasing()

@@ -1,8 +1,10 @@
 """One turn, from the request to the prompt."""
 
+import asyncio
 import logging
 from collections.abc import Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from memory.backends.sql.revisions import Revisions
@@ -140,7 +142,9 @@ class Assembler:
             writing = self.dialogues.set_mode_state(conversation, state, follows=earlier)
             await self._or_degraded("saving the mode", writing, turn.deadline, timeline)
         if transition:
-            logger.info("%s", transition, extra={"owner": conversation.owner.key})
+            log = partial(logger.info, "%s", transition, extra={"owner": conversation.owner.key})
+            # After the reply has gone.
+            asyncio.get_running_loop().call_soon(log)
 
     async def _or_degraded(
         self, name: str, work: Coroutine[Any, Any, T], deadline: Deadline, timeline: Timeline

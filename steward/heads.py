@@ -43,18 +43,27 @@ class Head:
     lexical: NDArray[np.float32]
 
     @cached_property
-    def _rows(self) -> dict[int, int]:
-        return {bucket: row for row, bucket in enumerate(self.buckets.tolist())}
+    def _rows(self) -> NDArray[np.int32]:
+        """By bucket. One that training never saw gets row 0, which weighs nothing."""
+        rows = np.zeros(_BUCKETS, np.int32)
+        rows[self.buckets] = np.arange(1, len(self.buckets) + 1)
+        return rows
+
+    @cached_property
+    def _weighted(self) -> NDArray[np.float32]:
+        """Each row's weights times its rarity, then its part of the squared norm."""
+        rarity = self.rarity[:, None]
+        return np.pad(np.hstack([self.lexical * rarity, rarity * rarity]), ((1, 0), (0, 0)))
 
     def predict(self, vector: Vector, features: Iterable[str]) -> Probabilities:
         """One probability for each of `labels`. A feature counts once, however often it comes."""
-        scores = vector @ self.dense + self.bias
-        known = self._rows
-        if rows := [known[bucket] for bucket in _hashed(features) if bucket in known]:
-            chosen = np.array(rows)
-            rarity = self.rarity.take(chosen)
-            scores += rarity @ self.lexical.take(chosen, axis=0) / (rarity @ rarity) ** 0.5
-        return _softmax(scores)
+        return self.weigh(vector, buckets_of(features))
+
+    def weigh(self, vector: Vector, buckets: NDArray[np.intp]) -> Probabilities:
+        """As `predict`, for heads that share the hashing of their features."""
+        total = self._weighted.take(self._rows.take(buckets), axis=0).sum(axis=0)
+        lexical = total[:-1] / (float(total[-1]) ** 0.5 or 1)
+        return _softmax(vector @ self.dense + self.bias + lexical)
 
     def save(self, folder: Path, name: str) -> Path:
         """Replaces `folder/NAME.npz` in one step, so that a crash leaves the old head whole."""
@@ -194,9 +203,13 @@ def read_examples(paths: Iterable[Path], shape: type[Example]) -> list[Example]:
     return examples
 
 
+def buckets_of(features: Iterable[str]) -> NDArray[np.intp]:
+    return np.fromiter(_hashed(features), np.intp)
+
+
 def _hashed(features: Iterable[str]) -> dict[int, None]:
     # In the order given, so that the sums come out the same in every process.
-    return {crc32(feature.encode()) % _BUCKETS: None for feature in features}
+    return {code % _BUCKETS: None for code in map(crc32, map(str.encode, features))}
 
 
 def _lexical_matrix(features: Sequence[Iterable[str]]) -> tuple[Any, Any, Any]:

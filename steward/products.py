@@ -12,6 +12,7 @@ from memory.verdict import Edition
 MAX_PRODUCTS = 4
 _MAX_VERSIONS = 2
 
+_DIGIT = re.compile(r"\d")
 _SEPARATORS = re.compile(r"[\s_-]+")
 _NUMBER = r"(\d{1,8}(?:\.\d{1,8}){0,3}(?:-?(?:a|b|rc|alpha|beta)\.?\d{0,3})?)(\.x)?(?!\w|\.\d)"
 # "httpx 0.5 seconds" and "httpx 3.5 times slower" name no version.
@@ -96,20 +97,22 @@ def _requested(catalog: Sequence[Product], requested: str) -> Product:
 
 
 @lru_cache(maxsize=256)
-def _name_finder(names: tuple[tuple[str, ...], ...]) -> tuple[re.Pattern[str], dict[str, int]]:
-    places = {_plain(name): place for place, forms in enumerate(names) for name in forms}
+def _name_finder(catalog: tuple[Product, ...]) -> tuple[re.Pattern[str], dict[str, Product]]:
+    named = {
+        _plain(name): product for product in catalog for name in (product.name, *product.names)
+    }
     # Longest first, so that "terraform cloud" is not taken for "terraform".
-    forms = sorted(places, key=len, reverse=True)
+    forms = sorted(named, key=len, reverse=True)
     either = "|".join(r"[\s_-]".join(map(re.escape, form.split())) for form in forms)
-    return re.compile(rf"(?<![a-z0-9])(?:{either})(?![a-z0-9])"), places
+    return re.compile(rf"(?<![a-z0-9])(?:{either})(?![a-z0-9])"), named
 
 
 def _mentions(catalog: Sequence[Product], text: str) -> dict[Product, list[re.Match[str]]]:
     found: dict[Product, list[re.Match[str]]] = {}
     if catalog:
-        finder, places = _name_finder(tuple((p.name, *p.names) for p in catalog))
+        finder, named = _name_finder(tuple(catalog))
         for mention in finder.finditer(text):
-            found.setdefault(catalog[places[_plain(mention[0])]], []).append(mention)
+            found.setdefault(named[_plain(mention[0])], []).append(mention)
     return found
 
 
@@ -126,7 +129,7 @@ def _beside_name(product: Product, text: str, mentions: Sequence[re.Match[str]])
 
 def _elsewhere(product: Product, text: str) -> Iterator[str]:
     """A version that stands alone, as in "and in 0.18?", when only one product can be meant."""
-    if not any(digit in text for digit in "0123456789"):
+    if not _DIGIT.search(text):
         return
     for match in _ANYWHERE.finditer(text):
         lead_in, marker, number, _ = match.groups()

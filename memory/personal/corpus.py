@@ -111,11 +111,10 @@ class Corpus(Generic[T]):
         return new, places
 
     def match(self, query: Query) -> Match:
-        terms = list(dict.fromkeys(query.terms))
-        keys = np.array([term_key(term) for term in terms], POSTING)
-        spans = self._postings.searchsorted(keys[:, None] | _TERM_SPAN).tolist()
+        terms, bounds, wide, norm = _probe(query)
+        spans = self._postings.searchsorted(bounds).tolist()
         containing = [end - start for start, end in spans]
-        similarity = self._similarity(quantised(query.vector))
+        similarity = self._similarity(wide, norm)
         if not any(containing):
             nothing = np.zeros(len(self), np.float32)
             return Match(similarity, nothing, nothing, [])
@@ -132,19 +131,27 @@ class Corpus(Generic[T]):
         telling = sorted((n, -len(t), t) for n, t in zip(containing, terms, strict=True) if n)
         return Match(similarity, bm25, coverage, [term for *_, term in telling[:_MAX_TELLING]])
 
-    def _similarity(self, vector: NDArray[np.int8]) -> Scores:
-        wide = vector.astype(np.float32)
+    def _similarity(self, wide: Scores, norm: np.float32) -> Scores:
         products = np.empty(len(self), np.float32)
         for start in range(0, len(self), _BLOCK):
             block = slice(start, start + _BLOCK)
             np.dot(self._vectors[block].astype(np.float32), wide, out=products[block])
-        cosines: Scores = products / (self._norms * np.sqrt(wide @ wide))
+        cosines: Scores = products / (self._norms * norm)
         return cosines
 
     def has(self, row: int, term: str) -> bool:
         key = term_key(term) | row << ROW_SHIFT
         start, end = self._postings.searchsorted(np.array([key, key + MAX_COUNT + 1], POSTING))
         return bool(end > start)
+
+
+@lru_cache(1)
+def _probe(query: Query) -> tuple[list[str], NDArray[np.uint64], Scores, np.float32]:
+    """The query's side of a match, which a turn's facts and past turns share."""
+    terms = list(dict.fromkeys(query.terms))
+    keys = np.array([term_key(term) for term in terms], POSTING)
+    wide = quantised(query.vector).astype(np.float32)
+    return terms, keys[:, None] | _TERM_SPAN, wide, np.sqrt(wide @ wide)
 
 
 def placed(old: NDArray[Array], places: NDArray[np.intp], values: NDArray[Array]) -> NDArray[Array]:

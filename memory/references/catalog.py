@@ -9,7 +9,7 @@ from memory.references.records import Event, ProductRecord
 from memory.verdict import Edition
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Product:
     """`names` are all the ways that users write it. `retained` includes `live`, newest first."""
 

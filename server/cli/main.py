@@ -36,6 +36,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     argv = sys.argv[1:] if argv is None else argv
     # gRPC's core logs to the terminal what our messages say better.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Our matrices are small: more threads would only spin, on cores that the encoder needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     parser = argparse.ArgumentParser(
         prog="memory-steward", description="A control plane that stands in front of an LLM."
     )

@@ -33,5 +33,7 @@ async def _serve(settings: Settings) -> None:
     async with running(settings) as app:
         # What start-up built lives for good; scanning it would pause a call for tens of ms.
         gc.freeze()
+        # Likewise a full scan of the indexes in memory, so those are made rare.
+        gc.set_threshold(5_000, 20, 100)
         print(f"Memory Steward is listening on {app.address}", flush=True)
         await stop.wait()

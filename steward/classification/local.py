@@ -8,7 +8,7 @@ from memory.encoding import Encoder
 from memory.query import Query
 from memory.verdict import Intent, Mode, Reading, VerdictSource
 from steward.classification.features import turn_features
-from steward.heads import Head, load_head
+from steward.heads import Head, buckets_of, load_head
 
 Label = TypeVar("Label", Mode, Intent)
 Ranking = tuple[tuple[Label, float], ...]
@@ -32,10 +32,10 @@ class LocalModel:
         self._intents = load_head(INTENT_HEAD, data_dir, encoder)
 
     def rank(self, query: Query) -> tuple[Ranking[Mode], Ranking[Intent]]:
-        features = turn_features(query.excerpt)
+        buckets = buckets_of(turn_features(query.excerpt))
 
         def ranked(kind: type[Label], head: Head) -> Ranking[Label]:
-            shares = head.predict(query.vector, features).tolist()
+            shares = head.weigh(query.vector, buckets).tolist()
             pairs = zip(map(kind, head.labels), shares, strict=True)
             return tuple(sorted(pairs, key=itemgetter(1), reverse=True))
 
