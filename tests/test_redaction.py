@@ -61,7 +61,7 @@ SECRETS = [
     ("I set the root password to {}", "correct-horse-battery"),
     ("username jdoe, password {}", "opensesame"),
     ("ssh in as root with {}", "hunter2!"),
-    ("my backup codes are {}", "1111-2222 and 3333-4444"),
+    ("my backup codes are {0} and {0}", "1111-2222"),
     ("the code for the front door is {}", "2291"),
     ("my card number is {}, expiry 04/29", "1234 5678 9012 3456"),
     ("my IBAN is {} if you need it", "GB00 TEST 1234 5678 9012 34"),

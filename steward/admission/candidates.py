@@ -1,8 +1,10 @@
 """What the rules of structure leave of a message: the statements that a model may keep."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from memory.credentials.prose import names_a_credential
 from memory.redaction import redact
 from steward.admission.clauses import Statement, folded, statements
 from steward.admission.decisions import Reason
@@ -38,7 +40,7 @@ def candidates_in(text: str) -> list[Candidate]:
     sentences = split_message(redact(text))
     if is_transcript(text):
         sentences = [Sentence(sentence.text, Reason.QUOTED) for sentence in sentences]
-    found = [_candidate(sentence) for sentence in sentences]
+    found = [_candidate(sentence) for sentence in _guarded(sentences)]
     # Where there are too many, those that speak of the user go first.
     ranked = sorted(
         (number for number, candidate in enumerate(found) if not candidate.barred),
@@ -55,6 +57,17 @@ def candidates_in(text: str) -> list[Candidate]:
         for number, candidate in enumerate(found)
         if number in judged or number < MAX_DECISIONS - MAX_SENTENCES
     ]
+
+
+def _guarded(sentences: list[Sentence]) -> Iterator[Sentence]:
+    """Bars "It's the name of my first school" after a sentence about a password."""
+    before = ""
+    for sentence in sentences:
+        tells = (
+            not sentence.barred and leans_on_another(sentence.text) and names_a_credential(before)
+        )
+        yield Sentence(sentence.text, Reason.SECRET) if tells else sentence
+        before = before if tells else sentence.text
 
 
 def _candidate(sentence: Sentence) -> Candidate:

@@ -2,6 +2,7 @@
 
 import re
 
+from memory.credentials.cues import PASSWORD, PHRASE, TOPIC, VAGUE, cues_in
 from memory.lexical import words
 from memory.redaction import MASK
 from steward.admission.clauses import LASTING, folded
@@ -59,22 +60,15 @@ _REPORTS = re.compile(
     r"|\b(?:says|said|wrote|states)$"
     r"|\b(?:said|says|told me|claims|reckons)(?: that)? (?:he|she|they)\b"
 )
-# The redactor masks what looks like a secret. This catches one that is only called so.
-_CREDENTIAL = re.compile(
-    r"\b(?:pass(?:word|phrase|code)|pw|pin|(?:api|secret|private|access|licen[cs]e) key"
-    r"|token|secret"
-    r"|(?:card|account|passport|security|insurance|routing) number|ssn|iban|cvv|maiden name|login"
-    r"|(?:door|alarm|gate|recovery|backup|2fa) codes?|seed phrase|security (?:answer"
-    r"|question)|creds)"
-    r"(?: (?:for|to|on|of|at)(?: \S+){1,5}?)?(?:'s| is| are| was|:| =) "
-    r"(?!\w+(?:ed|en) (?:in|by|with|every|at|on|through|via)\b|(?:in|kept|valid|via|through)\b)"
+# The redactor masks what looks like a secret. These catch one that is only described, or spelled in
+# common words.
+_SAYS_WHAT = re.compile(
+    r"(?: (?:for|to|on|of|at|i|we)(?: \S+){1,7}?)?(?:'s| is| are| was| will be|:| =| (?:start|end)s)"
+    r" (?!(?:\w+ )?(?:\w+(?:ed|en)|kept|held|sent|set) (?:\w+ly|in|by|with|every|at|on"
+    r"|through|via|to|from|per|for|as)\b|(?:in|valid|via|through|required|mandatory|optional|\w{3,}ed)\b)"
 )
-_NEAR_A_CREDENTIAL = re.compile(
-    r"\b(?:my|our) (?:\S+ ){0,3}(?:pass(?:word|phrase|code)|pin|cvv|(?:seed"
-    r"|recovery) (?:phrase|words)"
-    r"|security (?:answer|question))\b(?!s| (?:manager|policy|rules?|reset|hash\w*))"
-    r"|\b(?:pass(?:word|phrase|code)|(?:api|secret|ssh) key|token|creds|login)\b.*(?:\"_|\d{5})"
-)
+_OWNED = re.compile(r"\b(?:my|our|his|her|as (?:an?|the)) (?:\S+ ){0,3}$")
+_KEPT_SOMEWHERE = re.compile(r" (?:\w+ ){0,2}(?:in|every|expires?|rotates?|changes)\b")
 _SPEAKER = re.compile(r"([A-Z][a-z]+(?: [A-Z][a-z]+)?): (?=[A-Z])")
 _LABELS = frozenset(
     """also answer aside background budget caveat clarification constraint context correction
@@ -107,13 +101,26 @@ def barred_sentence(sentence: str) -> Reason | None:
     plain = folded(sentence)
     if _RULE_CHANGE.search(plain):
         return Reason.RULE_CHANGE
-    if MASK in sentence or _CREDENTIAL.search(plain) or _NEAR_A_CREDENTIAL.search(plain):
+    if MASK in sentence or _tells_a_credential(plain):
         return Reason.SECRET
     if _OFF_THE_RECORD.search(plain):
         return Reason.REQUEST
     if _JOKE.search(plain):
         return Reason.JOKE
     return None
+
+
+def _tells_a_credential(plain: str) -> bool:
+    for cue in cues_in(plain):
+        general = plain[cue.end - 1] == "s" and cue.kind is VAGUE
+        if cue.kind is TOPIC or general or plain.endswith("the key", 0, cue.end):
+            continue
+        if _SAYS_WHAT.match(plain, cue.end):
+            return True
+        owned = cue.kind in (PASSWORD, PHRASE) and _OWNED.search(plain, 0, cue.start)
+        if owned and not _KEPT_SOMEWHERE.match(plain, cue.end):
+            return True
+    return False
 
 
 def is_transcript(text: str) -> bool:

@@ -1,0 +1,1 @@
+"""Where the credentials in a text are. `memory.redaction` masks them."""
