@@ -1,11 +1,19 @@
 """YAML files that people write, checked against a model, with errors that name the field."""
 
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from memory.errors import InputTooLarge, InvalidFile
 
@@ -16,10 +24,29 @@ MAX_NESTING = 32
 MAX_VALUES = 200_000
 
 
+# For a choice among lower-case words.
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+# The same for words with underscores: "Formal spec", "scatter-gather".
+AnySpelling = BeforeValidator(
+    lambda value: re.sub(r"[\s-]", "_", value.strip().lower()) if isinstance(value, str) else value
+)
+
+
 class Section(BaseModel):
     """Part of a file that people write. A misspelt field is an error, never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class SparseSection(Section):
+    """One in which a field with nothing after it counts as not given."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {name: value for name, value in given.items() if value is not None}
+        return given
 
 
 class _TextLoader(yaml.SafeLoader):

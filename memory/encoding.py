@@ -4,12 +4,12 @@ import asyncio
 import os
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Literal, Protocol
+from typing import Annotated, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory.config_file import Section
+from memory.config_file import AnyCase, Section
 
 Vector = NDArray[np.float32]
 
@@ -19,7 +19,7 @@ PASSAGE_WINDOW = 256
 
 
 class EncoderSettings(Section):
-    backend: Literal["onnx", "sentence-transformers"] = "onnx"
+    backend: Annotated[Literal["onnx", "sentence-transformers"], AnyCase] = "onnx"
     # A name on the Hugging Face hub, or a folder. Unset means all-MiniLM-L6-v2.
     model: str | None = None
 

@@ -5,32 +5,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, NonNegativeInt, model_validator
+from pydantic import NonNegativeInt
 
-from memory.config_file import Section, parse_yaml, read_bytes, validated
+from memory.config_file import (
+    AnyCase,
+    AnySpelling,
+    SparseSection,
+    parse_yaml,
+    read_bytes,
+    validated,
+)
 from memory.errors import InvalidFile, StewardError
 from memory.identity import digest
 from memory.verdict import Intent, Mode
 
 logger = logging.getLogger(__name__)
 
-_AnyCase = BeforeValidator(
-    lambda name: name.lower().replace("-", "_").replace(" ", "_") if isinstance(name, str) else name
-)
-_Mode = Annotated[Mode, _AnyCase]
-_Intents = tuple[Annotated[Intent, _AnyCase], ...]
+_Mode = Annotated[Mode, AnySpelling]
+_Intents = tuple[Annotated[Intent, AnyCase], ...]
 
 
-class _Part(Section):
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_is_unset(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            return {name: value for name, value in given.items() if value is not None}
-        return given
-
+class _Part(SparseSection):
     def over(self, base: Self) -> Self:
         """`base`, with the fields that the file gave here."""
         return base.model_copy(update={name: getattr(self, name) for name in self.model_fields_set})
@@ -42,7 +39,7 @@ class Gate(_Part):
     mode_rules: bool = True
     references: _Intents = (Intent.LOOKUP, Intent.TASK)
     # `named` leaves out a product that comes only from the session or the manifest's default.
-    product: Annotated[Literal["known", "named"], _AnyCase] = "known"
+    product: Annotated[Literal["known", "named"], AnyCase] = "known"
     max_facts: NonNegativeInt | Literal["all"] = "all"
     past_turns: _Intents = (Intent.RECALL, Intent.LOOKUP, Intent.TASK)
     outside_sources: _Intents = (Intent.RECALL, Intent.LOOKUP, Intent.TASK)

@@ -1,16 +1,16 @@
 """The `router` and `sources` settings."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, FilePath, SecretStr
 
-from memory.config_file import Section
+from memory.config_file import AnyCase, AnySpelling, Section
 from memory.identity import DEFAULT_TENANT
 from router.strategy import Strategy
 
 
 class RouterSettings(Section):
-    strategy: Strategy = Strategy.AUTO
+    strategy: Annotated[Strategy, AnySpelling] = Strategy.AUTO
     # How many plans scatter-gather retrieves for.
     branches: int = Field(2, ge=1, le=8)
     # With this many turns already speculating, AUTO runs further ones serially.
@@ -26,7 +26,7 @@ class RouterSettings(Section):
 class SourceSettings(Section):
     name: str = Field(pattern=r"^[\w.-]{1,64}$")
     address: str = Field(min_length=1)
-    by: Literal["query", "entity"] = "query"
+    by: Annotated[Literal["query", "entity"], AnyCase] = "query"
     deadline_seconds: float = Field(1.0, gt=0)
     # Only a source that changes nothing and may see any turn should be called before the verdict.
     safe_to_call_early: bool = False

@@ -1,8 +1,10 @@
 """The `prefetch` and `activation` settings."""
 
+from typing import Annotated
+
 from pydantic import Field
 
-from memory.config_file import Section
+from memory.config_file import AnyCase, Section
 from memory.fetching import Places
 from memory.verdict import Intent
 
@@ -10,7 +12,7 @@ from memory.verdict import Intent
 class PrefetchSettings(Section):
     enabled: bool = True
     # The gates must allow outside sources too.
-    intents: tuple[Intent, ...] = (Intent.RECALL,)
+    intents: tuple[Annotated[Intent, AnyCase], ...] = (Intent.RECALL,)
     # For each user.
     hourly_cap: int = Field(30, ge=0)
     # For each tenant.

@@ -2,12 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from memory.config_file import Section
+from memory.config_file import AnyCase, Section
 from server.address import Address
-
-_AnyCase = BeforeValidator(lambda name: str(name).lower())
 
 
 class TelemetrySettings(Section):
@@ -21,5 +19,5 @@ class TelemetrySettings(Section):
     metrics_listen: Address | None = None
     # An OpenTelemetry collector's gRPC endpoint, such as http://127.0.0.1:4317.
     otlp_endpoint: str | None = None
-    log_format: Annotated[Literal["text", "json"], _AnyCase] = "text"
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], _AnyCase] = "info"
+    log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"

@@ -1,8 +1,11 @@
 """Asks an LLM for one turn's mode and intent."""
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
 
 from memory.backends.llm import Llm
+from memory.config_file import AnyCase, AnySpelling
 from memory.identity import digest
 from memory.query import EXCERPT_CHARACTERS, head_and_tail
 from memory.redaction import redact
@@ -38,17 +41,8 @@ _REDACTED_CHARACTERS = 4 * EXCERPT_CHARACTERS
 class Labels(BaseModel):
     """A mode and an intent, as people type them: `Formal spec` is `formal_spec`."""
 
-    mode: Mode
-    intent: Intent
-
-    @field_validator("mode", "intent", mode="before")
-    @classmethod
-    def _any_case(cls, label: object) -> object:
-        return (
-            label.strip().lower().replace(" ", "_").replace("-", "_")
-            if isinstance(label, str)
-            else label
-        )
+    mode: Annotated[Mode, AnySpelling]
+    intent: Annotated[Intent, AnyCase]
 
 
 class _Answer(Labels):

@@ -1,11 +1,11 @@
 """The `steward` settings."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from memory.backends.llm import LlmSettings
-from memory.config_file import Section
+from memory.config_file import AnyCase, Section
 
 Backend = Literal["local", "llm", "cascade"]
 
@@ -20,7 +20,7 @@ class CacheSettings(Section):
 
 
 class StewardSettings(Section):
-    backend: Backend | None = None
+    backend: Annotated[Backend, AnyCase] | None = None
     llm: LlmSettings | None = None
     # The cascade asks the LLM unless the local head is this sure of both mode and intent.
     cascade_confidence: float = Field(0.8, ge=0, le=1)

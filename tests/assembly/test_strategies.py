@@ -61,7 +61,7 @@ def stored(folder):
 
 
 async def test_all_strategies_give_the_same_bytes_and_a_losing_branch_leaves_nothing(tmp_path):
-    """Random conversations, delays and verdicts. The verdicts ignore the text, so forecasts miss."""
+    """Random conversations, delays and verdicts. Verdicts ignore the text, so forecasts miss."""
     chance = random.Random(7)
     fates = set()
     async with slow_world(tmp_path) as (api, llm, source):

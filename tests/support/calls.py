@@ -45,7 +45,10 @@ def requests(manifest, fact_id="0" * 20, request_id="0" * 24):
         ("Memory.Import", user | {"records": [{"fact": {"text": "I own a boat."}}]}),
         ("ContextGraph.PutNodes", user | {"nodes": [node]}),
         ("ContextGraph.AnnotateNode", user | {"name": "Dana", "beliefs": ["She is busy."]}),
-        ("ContextGraph.ImportGraph", user | {"content": b"people: [{name: Eli}]", "file_name": "graph.yaml"}),
+        (
+            "ContextGraph.ImportGraph",
+            user | {"content": b"people: [{name: Eli}]", "file_name": "graph.yaml"},
+        ),
         ("Triggers.PutTrigger", user | {"trigger": workflow | {"entities": ["Dana"]}}),
         ("Knowledge.Sync", {"manifest": str(manifest), "dry_run": True}),
         ("Knowledge.Prune", {"product": "ferry", "remove_product": True}),

@@ -8,7 +8,7 @@ from unicodedata import normalize
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from memory.config_file import Section, parse_yaml, validated
+from memory.config_file import AnyCase, Section, SparseSection, parse_yaml, validated
 from memory.errors import InputTooLarge, InvalidFile
 
 MAX_ENTRIES = 500
@@ -71,7 +71,6 @@ def _pattern(pattern: str) -> str:
 
 
 _OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Location = Annotated[str, _text(2000), AfterValidator(_printable)]
 _Name = Annotated[str, _text(64), AfterValidator(_name)]
 _Pattern = Annotated[str, _text(200), AfterValidator(_printable), AfterValidator(_pattern)]
@@ -92,13 +91,13 @@ class Probe(Section):
         return {"question": probe} if isinstance(probe, str) else probe
 
 
-class Entry(Section):
+class Entry(SparseSection):
     """One version of one product. `product`, `aliases` and `scope` are in lower case."""
 
     product: _Name
     version: Annotated[str, _text(64), AfterValidator(_version)]
     # The active version is served. An archived one is served only to a turn that names it.
-    status: Annotated[Literal["active", "archived"], _AnyCase]
+    status: Annotated[Literal["active", "archived"], AnyCase]
     source_url: Annotated[Location, AfterValidator(_not_a_forge_page)]
     # Other names that users write for the product.
     aliases: Annotated[tuple[_Name, ...], Field(max_length=50), _OneOrMany] = ()
@@ -113,10 +112,10 @@ class Entry(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _blank_means_unset(cls, entry: Any) -> Any:
+    def _is_a_mapping(cls, entry: Any) -> Any:
         if not isinstance(entry, dict):
             raise ValueError("must be a mapping with product, version, status and source_url")
-        return {field: value for field, value in entry.items() if value is not None}
+        return entry
 
 
 def parse_manifest(content: bytes, name: str = "knowledge.yaml") -> tuple[Entry, ...]:
