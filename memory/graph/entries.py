@@ -9,6 +9,7 @@ from unicodedata import normalize
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from memory.config_file import Section, parse_yaml, validated
+from memory.dates import read_moment
 from memory.errors import InputTooLarge, InvalidFile, InvalidInput, NotFound
 from memory.graph.nodes import Activity, Node, Relation, node_id
 from memory.identity import Owner
@@ -21,10 +22,7 @@ MAX_LIST = 100
 
 
 def _moment(value: object) -> datetime:
-    try:
-        moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
-    except ValueError:
-        raise ValueError("write the date as 2027-03-10 or 2027-03-10T09:30:00+01:00") from None
+    moment = value if isinstance(value, datetime) else read_moment(str(value))
     if not 1 < moment.year < 9999:
         raise ValueError("the year is out of range")
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

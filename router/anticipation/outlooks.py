@@ -1,7 +1,8 @@
 """From a calendar, a schedule or a due date to its occasions."""
 
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 
+from memory.dates import read_moment
 from memory.errors import InvalidInput
 from memory.graph.occasions import MAX_AGENDA, MAX_NAMED, MAX_TITLE, Occasion, Participant
 from memory.graph.triggers import Outlook, Trigger
@@ -82,17 +83,12 @@ def of_deadline(trigger: Trigger, definition: Definition, now: datetime) -> Outl
 
 def _due(written: str, zone: tzinfo) -> datetime:
     try:
-        if len(written) <= len("2027-03-31"):
-            due = datetime.combine(date.fromisoformat(written), time(23, 59, 59))
-        else:
-            due = datetime.fromisoformat(written)
-        if 1970 < due.year < 9000:
-            return due.replace(tzinfo=due.tzinfo or zone).astimezone(UTC)
-    except ValueError:
-        pass
-    raise InvalidInput(
-        f"Cannot read the due date {written[:80]!r}. Write it as 2027-03-31 or 2027-03-31T17:00."
-    )
+        due = read_moment(written, time(23, 59, 59))
+        if not 1970 < due.year < 9000:
+            raise ValueError("the year is out of range")
+        return due.replace(tzinfo=due.tzinfo or zone).astimezone(UTC)
+    except ValueError as error:
+        raise InvalidInput(f"Cannot read the due date: {error}.") from error
 
 
 def _planned(trigger: Trigger, definition: Definition, start: datetime, end: datetime) -> Occasion:

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from memory.dates import read_moment
 from memory.errors import InputTooLarge, InvalidFile, InvalidInput
 from memory.identity import checked_id, digest
 from memory_steward.text import well_formed
@@ -157,10 +158,7 @@ def _moment(value: object) -> Timestamp | None:
             stamp.FromDatetime(datetime.fromtimestamp(seconds, UTC))
         else:
             # A time with no zone is taken as UTC.
-            stamp.FromDatetime(datetime.fromisoformat(str(value).strip().upper()))
+            stamp.FromDatetime(read_moment(str(value)))
         return stamp
     except (ValueError, OverflowError, OSError) as error:
-        raise InvalidInput(
-            f"the time is {str(value)[:40]!r}: write it as 2026-05-03, as "
-            "2026-05-03T14:00:00Z, or in seconds since 1970."
-        ) from error
+        raise InvalidInput(f"the time {error}, or in seconds since 1970.") from error
