@@ -1,3 +1,7 @@
+import json
+import re
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -112,6 +116,19 @@ def test_only_the_secret_is_masked(frame, secret):
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
+
+
+def test_the_development_messages_are_masked_exactly():
+    """Model-written, with made-up values between « and ». They guard what works today."""
+    for line in Path(__file__).with_name("credentials.jsonl").read_text("utf-8").splitlines():
+        marked = json.loads(line)
+        assert redact(re.sub("[«»]", "", marked)) == re.sub("«[^»]*»", MASK, marked)
+
+
+def test_a_mask_at_the_edge_of_a_cues_reach_is_not_masked_again():
+    for gap in range(280, 310):
+        text = f"x {MASK}{' ' * gap}password"
+        assert redact(text) == text
 
 
 PIECES = [*(frame.format(secret) for frame, secret in SECRETS), MASK, "password", " is ", "=", '"']

@@ -80,7 +80,7 @@ _NAMES: tuple[tuple[str, str, Kind | None], ...] = (
     ("", "social security|national insurance|national id|tax id|aadhaar|passport|0fa|mfa", CODE),
     (
         f"{_LOCKS}|access|security|backup|recovery|verification|0fa|mfa|otp|authenticator|auth|sms"
-        "|time|login|activation|secret|reset|confirmation|factor|office",
+        "|guard|time|login|activation|secret|reset|confirmation|factor|office",
         "codes?|combination|combo",
         CODE,
     ),
@@ -96,9 +96,10 @@ _NAMES: tuple[tuple[str, str, Kind | None], ...] = (
     ("", "cred(?:ential)?s?|log ?(?:in|on)s?|log(?:ged|ging|s)? (?:in|on)(?:to)?", LOGIN),
     (
         "",
-        "sign(?:ed|ing)? ?in(?:to)?|ssh|unlocks?|authenticate|gets? (?:you |me )?in(?:to)?|wi ?fi|sudo",
+        "sign(?:ed|ing)? ?in(?:to)?|ssh|unlocks?|authenticate|wi ?fi|sudo",
         LOGIN,
     ),
+    ("", "gets? (?:you |me )?in(?:to)?", LOGIN),
     ("", "keys?|tokens?|secrets?|pass|passwords|pins|pat|combination|combo|auth", VAGUE),
     (
         "",
@@ -126,6 +127,7 @@ _IN_COMPANY = tuple(
         (r"(?<=[,;/] )pass(?= \S+$)|(?<![^\s,])p(?=: ?\S+$)", PASSWORD),
         (r"(?:routing|account|acct|card)(?=(?: is|:)? #?\d[\d -]{7})", CODE),
         (r"(?:alarm|safe|gate|lock|door)(?=(?: is| to|:) (?!0\d[03]0)\d{4,8}\b(?<!00))", CODE),
+        (r"(?:secret|token)(?=: \w+$)", KEY),
         (r"seed(?=(?: is|:)\s+(?:[a-z]+,? ){8})", PHRASE),
     )
 )
@@ -152,7 +154,7 @@ def cues_in(text: str) -> Iterator[Cue]:
             spaced, max(0, start - 40), end + 40
         ):
             kind = CODE
-        elif kind is None or found[1] == "pass":
+        elif kind is None or found[1] in ("pass", "secret", "token"):
             for pattern, meant in _IN_COMPANY:
                 if company := pattern.match(text, start, end + 80):
                     kind, end = meant, company.end()

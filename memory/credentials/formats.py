@@ -33,7 +33,6 @@ _PROVIDER_KEY = re.compile(
       | (?:AKIA[A-Z0-9x]{4,}|ASIA[A-Z0-9]{12,})
       | (?:AIza|pypi-AgE|ATATT|dapi(?=[0-9a-f]{32})|AGE-SECRET-KEY-)[\w=-]{4,}
       | eyJ[\w=-]{5,}(?:\.[\w=+/-]+){0,4}
-      | (?:(?<=\bya29\.)|(?<=\bhv[sb]\.))[\w-]{8,}(?:\.[\w-]+)*
       | (?<=\d{8}:)AA[\w-]{8,}
     )""",
     re.VERBOSE | re.ASCII,
@@ -106,6 +105,7 @@ _RULES = (
     _rule("mysql", rf"mysql\w{{0,5}} (?:[^\n]{{0,120}}? )?(?-i:-p){_VALUE}"),
     _rule("pass", rf"(?:(?<=--)password|(?<=ssh)pass -p) (?!-){_VALUE}"),
     _rule("://", _WEBHOOK),
+    _rule("hvs. hvb. ya00.", r"(?<!\w)\w+\.([\w-]{4,}(?:\.[\w-]+)*)"),
     _rule("sg.", r"(?<!\w)(?-i:SG)\.([\w-]+\.[\w-]+)"),
     _rule(
         "word> secret> token> key>",

@@ -17,11 +17,11 @@ class Look(IntEnum):
     SCRAMBLED = 5  # Winter2031!, a81Xk29dLq0z
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-GRAMMAR = _words(
+GRAMMAR = word_set(
     """a about above after again all already also always am an and any anymore anything anyway are
     as at be because been before being below between both btw but by can can't cannot could did
     didn't do does doesn't don't down each either else ever every everything everywhere for from fyi
@@ -34,7 +34,7 @@ GRAMMAR = _words(
     won't would yes yesterday yet you your"""
 )
 # What people say about a password, as against the password itself.
-_REMARKS = GRAMMAR | _words(
+_REMARKS = GRAMMAR | word_set(
     """active annoying any available awful bad blank bool broken bytes case coming complex
     confidential correct dead different done due easy empty enough expiring failing false fine
     forgotten free given going good gone great hard held hidden identical important incorrect
@@ -83,6 +83,8 @@ _NAME = re.compile(
 _LABEL = re.compile(
     r"[a-z]+\d{0,2}(?:-(?:[a-z]+\d{0,2}|\d[\d.]{0,2}[a-z]?))+|[A-Z][a-z]+\d|[A-Za-z/=-]+"
 )
+# A test value is masked like a real one: the user may only think that it is harmless.
+_MADE_UP = re.compile(r"^[\w-]*(?:FAKE|EXAMPLE|DUMMY|fake|dummy|xxxx|XXXX)[\w-]*$")
 _HASH = re.compile(r"[\da-f-]{7,}|[\dA-F-]{7,}")
 _SIGN_WITHIN = re.compile(r"[!@#$%^&*+?~]")
 _DIGIT_THEN_LETTER = re.compile(r"\d[A-Za-z]")
@@ -91,11 +93,14 @@ _CASE_CHANGE = re.compile(r"[a-z][A-Z]")
 
 def look_of(piece: str) -> Look:
     """Of one piece without spaces that is not a plain number."""
+    piece = piece[:200]
     lower = piece.lower().replace("’", "'")
     if len(piece) < 3 or lower in _REMARKS or _DESCRIPTION.fullmatch(lower):
         return Look.HARMLESS
     if piece[1:] == lower[1:] and lower.replace("'", "").isalpha():
         return Look.WORD
+    if _MADE_UP.search(piece) and MASK not in piece:
+        return Look.COINED
     if len(piece) < 4 or MASK in piece or REFERENCE.fullmatch(piece) or _TECHNICAL.fullmatch(piece):
         return Look.HARMLESS
     if not any(map(str.isalpha, piece)):

@@ -6,7 +6,6 @@ the less it has to look like a secret.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from memory.credentials.cues import (
     CODE,
@@ -22,85 +21,50 @@ from memory.credentials.cues import (
     Place,
     cues_in,
 )
-from memory.credentials.looks import GRAMMAR, MASK, Look, Span, look_of
+from memory.credentials.looks import GRAMMAR, MASK, Look, Span, look_of, word_set
+from memory.credentials.pieces import Piece, fits, pieces_in
 
 REACH = 300
 
-_PIECE = re.compile(
-    r"""(?<!\w)(?:\\?"(?P<a>[^"\n]{1,200}?)\\?"|'(?P<b>[^'\n]{1,200})'|\*\*(?P<c>[^*\n]{1,200})\*\*
-          |[`“‘](?P<d>[^`”’\n]{1,200})[`”’])(?!\w)
-      | (?P<number>[#*]?(?:[A-Z]{2}\d\d(?:\ [A-Z]{4})?\ |[A-Z]{2}\ (?=\d\d\ ))?
-          \d++(?:[ -]\d++){0,12}(?:\ [A-D]\b)?[#*]?)(?![\w@$%&^+-]|[.,:/!]\w)
-      | -+>|=>|[.,;:?!=\n()&|–—→]
-      | [^\W\d]++(?=[:=]|![\s!]|!$)
-      | (?:[^\s"'`.,;:&()}?—]|[.,;:&()?'](?=[^\s"'`.,;:)}])(?!\w{1,30}=))++""",
-    re.VERBOSE,
-)
-_SENTENCE_END = re.compile(r"[.?!]\s|\n")
+_SENTENCE_END = re.compile(r"[.?]\s|!\s(?![a-z])|\n")
 _ENDS = frozenset(".?!\n")
 _PAUSES = _ENDS | {",", ";", ")", "(", "-", "–", "—", "|", ""}
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_IS = _words("is are was be 's s : = -> --> => → reads remains ist lautet es est é")
-_RESTATES = _words("it's its it’s they're")
-_ENTERS = _words("use using try with enter type typing dial punch press")
-_OFFERS = _IS | _RESTATES | _ENTERS | _words("to as - – — ( / here's")
-_ASIDES = _words("now still just simply literally actually currently always set been probably **")
+_IS = word_set("is are was be 's s : = -> --> => → reads remains ist lautet es est é")
+_RESTATES = word_set("it's its it’s they're")
+_ENTERS = word_set("use using try with enter type typing dial punch press")
+_OFFERS = _IS | _RESTATES | _ENTERS | word_set("to as - – — ( / here's")
+_ASIDES = word_set("now still just simply literally actually currently always set been probably **")
 _CHANGES = re.compile(r"(?i)\b(?:(?:re)?set|chang|updat|switch|rotat|default)")
-_NEW_CLAUSE = _words("and but so because if when while , ; ) how why what whether")
-_BELONGS = _words("for on in at of from into my our")
-_LABELS = _words(
-    """port line ticket issue pr error status version commit hash sha id build order room floor
-    page since until every after than about expires exp expiry rfc code branch host uuid digest
-    user username ssid network invoice flight model flat unit"""
-) - {"code"}
-_UNITS = re.compile(
-    r"(?i)ms|(?:sec|min|hour|day|week|month|year|user|char|digit|bit|byte|time|token|request|row"
-    r"|iteration|round|attempt|people|dollar|euro|pound|error|word|line|point|mile)\w*|[kmg]b"
-)
-_YEAR = re.compile(r"(?:19|20)\d\d(?:-\d\d-\d\d)?")
-_DATE = re.compile(r"20\d\d-[01]\d-[0-3]\d")
+_NEW_CLAUSE = word_set("and but so because if when while , ; ) how why what whether")
 _DIGIT = "(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)"
 _SPOKEN_DIGITS = re.compile(rf"{_DIGIT}(?:[ ,-]{{1,2}}{_DIGIT}\b){{2,15}}", re.IGNORECASE)
 # "My password is, sadly, X", "The password, if you need it, is X", "The password? X."
 _INTERRUPTED = re.compile(
     r" is(?:, [a-z' ]{1,30},|\.{3}|…) |,[^.\n]{1,100}, (?:is|was) |\? (?=\w+\.?$)"
 )
-_VARIABLES = _words("password token secret key auth")
+_VARIABLES = word_set("password token secret key auth")
 _POINTS_BACK = re.compile(r"(?i)\b(?:that|this|it|those|which)(?:['’]?s| is| was| are)\b")
 _IS_THE = re.compile(
-    r"(?i)[\"'`”]? (?:(?:is|(?:in )?as|was|for) (?:my|the|our|your)|(?:as )?an?) (?:[\w-]+ ){0,3}"
+    r"(?i)[\"'`”]? (?:(?:is|(?:in )?as|was|for) (?:my|the|our|your)|(?:[ai]s )?an?)"
+    r" (?:[\w-]+ ){0,3}"
 )
 _MAY_HOLD_A_VALUE = re.compile(
     r"""[\d"'`“‘@#$%^&*+]|\w[-A-Z]| (?:is|as|was) (?:my|the|y?our|an?) """
 )
+_IS_A = re.compile(" [ai]s an? ")
 _PARTNER = re.compile(r"[\w.@+-]{1,60}[:/](?=[^/:]+$)")
 _CLAUSE = re.compile(r"[^\W\d_]+(?: [^\W\d_]+){2,23}(?= *(?:[.,;!\n]|$))")
 _WORD_LIST = re.compile(
     r"(?:\d\d?[.)] ?)?[a-z]{3,8}(?:[,\s]{1,3}(?:\d\d?[.)] ?)?[a-z]{3,8}\b){5,23}"
 )
-_PREDICATES = _words("as in on at not too kept written a an something what that very so with")
-_OBJECTS = _words("the your a an my our me")
+_PREDICATES = word_set("as in on at not too kept written a an something what that very so with")
+_OBJECTS = word_set("the your a an my our me")
 _AFTER_A_USER = re.compile(
-    r"(?i)\b(?:user(?:name)?|login|ssh|wi-?fi|network|ssid|email)\b.*(?:[,;]| and| with) p\w+ $"
+    r"(?i)\b(?:user(?:name)?|login|ssh|wi-?fi|network|ssid|email|account)\b.*(?:[,;]| and| with) p\w+ $"
 )
 _DESCRIBES = ("ing", "ly", "ble")
-
-
-@dataclass(slots=True)
-class _Piece:
-    text: str
-    start: int
-    end: int
-    form: str | None
-
-    @property
-    def quoted(self) -> bool:
-        return self.form not in (None, "number")
 
 
 def handed_over(text: str) -> Iterator[Span]:
@@ -117,36 +81,6 @@ def names_a_credential(text: str) -> bool:
     return any(cue.kind not in (TOPIC, VAGUE, LOGIN) for cue in cues_in(text))
 
 
-def _pieces(text: str, start: int, end: int) -> Iterator[_Piece]:
-    for found in _PIECE.finditer(text, start, end):
-        form = found.lastgroup
-        yield _Piece(found[form or 0], *found.span(form or 0), form)
-
-
-def _fits(piece: _Piece, kind: Kind, place: Place, before: str, after: str) -> bool:
-    """`before` and `after` are the pieces on either side, in lower case."""
-    if place is Place.NEAR and before in _LABELS:
-        return False
-    if piece.form == "number":
-        digits = sum(map(str.isdigit, piece.text))
-        if kind.numbers is None or place > kind.numbers or _UNITS.fullmatch(after):
-            return False
-        if _DATE.fullmatch(piece.text) and kind is not PASSWORD:
-            return False
-        if place is Place.NEAR:
-            return digits > 3 and not _YEAR.fullmatch(piece.text)
-        return digits >= kind.digits
-    needed = kind.needs[place]
-    if piece.quoted and " " in piece.text:
-        return MASK not in piece.text and place < Place.NEAR and kind in (PHRASE, PASSWORD)
-    look = look_of(piece.text[:200])
-    if piece.quoted and look and place < Place.NEAR:
-        return look >= needed or kind.needs[Place.NAMED] is Look.WORD
-    if place is Place.NEAR and before in _BELONGS:
-        return look is Look.SCRAMBLED
-    return look >= needed
-
-
 def _one_case(word: str) -> bool:
     return word.islower() or word.isupper()
 
@@ -158,23 +92,19 @@ def _before(text: str, cue: Cue, limit: int) -> Iterator[Span]:
     starts = [limit, limit, *(end.end() for end in _SENTENCE_END.finditer(text, limit, cue.start))]
     points_back = _POINTS_BACK.search(text, starts[-1], cue.start)
     start = starts[-2] if points_back and cue.kind is not TOPIC else starts[-1]
-    pieces = list(_pieces(text, start, cue.start))
+    pieces = list(pieces_in(text, start, cue.start))
     lower = ["", *(piece.text.lower() for piece in pieces), ""]
     for before, piece, after in zip(lower, pieces, lower[2:], strict=False):
         # A piece that touches the cue is part of its name, and one at the limit may be cut.
-        if (
-            piece.text in GRAMMAR
-            or piece.end == cue.start
-            or text[piece.start - 1 : piece.start].isalnum()
-        ):
+        if piece.text in GRAMMAR or piece.end == cue.start or piece.start == limit > 0:
             continue
         named = _IS_THE.fullmatch(text, piece.end, cue.start) is not None
         if named and not piece.quoted and piece.text.isalpha():
             said = after in ("is", "as", "was") and (before in _PAUSES or before == "use")
-            named = said and cue.kind is PASSWORD
+            named = said and cue.kind is PASSWORD and not _IS_A.match(text, piece.end)
         if piece.form == "number" and not (named or points_back or before in _ENTERS):
             continue
-        if _fits(piece, cue.kind, Place.NAMED if named else Place.NEAR, before, after):
+        if fits(piece, cue.kind, Place.NAMED if named else Place.NEAR, before, after):
             yield piece.start, piece.end
 
 
@@ -192,7 +122,7 @@ class _Reading:
         self.read_to = cue.end
 
     def values(self) -> Iterator[Span]:
-        pieces = _pieces(self._text, self._cue.end, len(self._text))
+        pieces = pieces_in(self._text, self._cue.end, len(self._text))
         before = earlier = ""
         piece = next(pieces, None)
         while piece and piece.start < self._cue.end + REACH:
@@ -207,7 +137,7 @@ class _Reading:
                 pass
             elif lower.endswith(MASK.lower()):
                 self._found = True
-            elif lower not in GRAMMAR or lower == "one" or self._kind is PHRASE:
+            elif lower not in GRAMMAR or lower in ("one", "i", "my") or self._kind is PHRASE:
                 place = self._place(piece, earlier, before, after)
                 if span := self._value(piece, place, earlier, before, after):
                     self._found, self._same_clause, self.read_to = True, False, span[1]
@@ -243,7 +173,7 @@ class _Reading:
             self._cue, self._same_clause, self._found, self._sentences = cue, True, False, 0
         return passed
 
-    def _place(self, piece: _Piece, earlier: str, before: str, after: str) -> Place:
+    def _place(self, piece: Piece, earlier: str, before: str, after: str) -> Place:
         if self._same_clause and (before in _IS or before in ("", "-", "–", "—")):
             return Place.NAMED
         if self._same_clause and before == "to":
@@ -259,12 +189,12 @@ class _Reading:
             return Place.NAMED if piece.text.islower() and after != "." else Place.OFFERED
         return Place.OFFERED if alone or before in _OFFERS else Place.NEAR
 
-    def _resumes_at(self, piece: _Piece) -> bool:
+    def _resumes_at(self, piece: Piece) -> bool:
         gap = _INTERRUPTED.match(self._text, self._cue.end, piece.end + 2)
         return gap is not None and gap.end() == piece.start
 
     def _value(
-        self, piece: _Piece, place: Place, earlier: str, before: str, after: str
+        self, piece: Piece, place: Place, earlier: str, before: str, after: str
     ) -> Span | None:
         kind = self._kind
         if after in ("=", ":") and not any(map(str.isdigit, piece.text)):
@@ -274,7 +204,10 @@ class _Reading:
         if kind in (CODE, PASSWORD) and (spoken := _SPOKEN_DIGITS.match(self._text, piece.start)):
             return spoken.span()
         named = place is Place.NAMED and before != ""
-        if self._kind is PHRASE and not piece.quoted and (span := self._phrase(piece, named)):
+        worded = self._kind is PHRASE or (kind is PASSWORD and piece.text.lower() in ("i", "my"))
+        if before == "." and not self._found:
+            named = piece.text.islower() and piece.text not in GRAMMAR
+        if worded and not piece.quoted and (span := self._phrase(piece, named)):
             return span
         if kind in (LOGIN, VAGUE, PASSWORD):
             # The second of a pair is the password, and the first only a user's name.
@@ -295,17 +228,17 @@ class _Reading:
                 place = Place.OFFERED
         if piece.form is None and piece.text.isalpha() and _one_case(piece.text[1:]):
             return self._plain_words(piece, kind, place, before, after)
-        return (piece.start, piece.end) if _fits(piece, kind, place, before, after) else None
+        return (piece.start, piece.end) if fits(piece, kind, place, before, after) else None
 
     def _plain_words(
-        self, piece: _Piece, kind: Kind, place: Place, before: str, after: str
+        self, piece: Piece, kind: Kind, place: Place, before: str, after: str
     ) -> Span | None:
         """A word, or several, that end the clause. "The password is stored in…" goes on."""
         closes = after in _PAUSES or after in _NEW_CLAUSE
         if not before and not self._text.endswith(("/", ":"), 0, piece.start):
             # "username ann, password sunshine", but not "password reset".
             paired = _AFTER_A_USER.search(self._text, max(0, piece.start - 70), piece.start)
-            kind, place = (PASSWORD if closes and paired else TOPIC), Place.NAMED
+            kind, place = (PASSWORD if paired and (closes or after == "to") else TOPIC), Place.NAMED
         if before == "=" and piece.text in _VARIABLES:
             return None
         if kind.needs[place] > max(Look.WORD, look_of(piece.text)) or (
@@ -313,18 +246,19 @@ class _Reading:
         ):
             return None
         end, count = piece.end, 1
-        for more in _pieces(self._text, end, end + REACH):
+        for more in pieces_in(self._text, end, end + REACH):
             if more.text in _OBJECTS and count == 1:
                 continue
             if more.text.lower() in GRAMMAR or not more.text.isalnum():
                 break
             end, count = more.end, count + 1
         remark = not look_of(piece.text) or (piece.text.endswith(_DESCRIBES) and not closes)
-        if remark and (count < 4 or piece.text.endswith("ed")):
+        participle = count == 2 and after.endswith("ed") and not look_of(after)
+        if participle or (remark and (count < 4 or piece.text.endswith("ed"))):
             return None
         return piece.start, end
 
-    def _phrase(self, piece: _Piece, named: bool) -> Span | None:
+    def _phrase(self, piece: Piece, named: bool) -> Span | None:
         listed = _WORD_LIST.match(self._text, piece.start)
         if listed and GRAMMAR.isdisjoint(listed[0].replace(",", " ").split()[:6]):
             return listed.span()

@@ -12,12 +12,14 @@ from steward.admission.screening import barred_sentence, is_english, is_transcri
 from steward.admission.sentences import Sentence, split_message
 
 MAX_SENTENCES = 64
+MAX_STATEMENTS = 3
 MAX_DECISIONS = 256
 
 _ABOUT_THE_USER = re.compile(r"\b(?:i|im|ive|we|my|our)\b")
 _LEANS = re.compile(
     r"(?:it|its|he|she|they|his|her|their|both|th(?:at|is|ese|ose)(?='s| (?:is|are|was|one)\b))\b"
     r"(?!(?:'s| is)? (?:our|my|company|team) (?:policy|rule|job|practice))"
+    r"(?!(?:'s| is) (?:an? )?(?:\w+ )?(?:requirement|rule|essential|mandatory) (?:that|for))"
 )
 _THING = re.compile(
     r"\b(?:my|our|the) (?:(?!(?:in|on|at|to|for|with|and|or|is|that|please)\b)[\w-]+\b ?){1,3}",
@@ -76,7 +78,7 @@ def _candidate(sentence: Sentence) -> Candidate:
     stated, otherwise = statements(sentence.text)
     if not is_english(sentence.text):
         return Candidate(sentence.text, Reason.UNKNOWN_LANGUAGE, tuple(stated))
-    return Candidate(sentence.text, otherwise, tuple(stated[:2]))
+    return Candidate(sentence.text, otherwise, tuple(stated[:MAX_STATEMENTS]))
 
 
 def leans_on_another(statement: str) -> bool:

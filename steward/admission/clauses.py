@@ -47,12 +47,24 @@ LASTING = re.compile(
     r"|(?:answers|replies|responses|explanations|examples|snippets)(?! (?:to|of|for) (?!me))"
     r"|(?:call|address|refer to) me)\b"
 )
+_ANSWERS = r"(?:answers|replies|responses|explanations|examples|bullet points|emojis?|jargon)\b"
+_WANTS = r"(?:(?:really|much|also|generally|usually) )?(?:prefer|like|want|need|hate|don'?t \w+)"
+_WANTS_OF_ANSWERS = rf"{_WANTS} (?:[\w,-]+ ){{0,4}}(?:{_ANSWERS}|(?:when|if) you\b|you to\b)"
+# A wish about answers reaches every prompt, so it must not take a fact along.
+_WISH = re.compile(
+    rf"(?:i(?:'d| would)? )?{_WANTS_OF_ANSWERS}|(?:you can |just )?(?:call|address) me\b"
+    r"|(?:please |pls |from now on,? )?(?:(?:always|never) (?:\w+ me|answer|reply|respond|use|give"
+    r"|show|write|explain|suggest|include)|answer|reply|respond|be (?:brief|concise)"
+    r"|keep (?:it|things) (?:short|brief|simple)"
+    rf"|(?:keep|make|give|use|skip|avoid|no|don'?t) (?:[\w-]+ ){{0,4}}{_ANSWERS})\b"
+)
 _SUBJECT = r"(?:i|i'?m|i'?ve|we|we'?re|we'?ve|my|our)\b"
 _STARTS_A_STATEMENT = re.compile(
     rf"(?:(?:normally|usually|generally) )?{_SUBJECT}|it(?:'s)? |s?he(?:'s)? "
     r"|(?:the|all|everything|everyone|prod\w*|staging) (?:[\w.-]+ ){0,3}"
     r"(?:is|are|has|have|runs?|uses?|must|can'?t|only|lives?)\b"
 )
+_ABOUT_ONESELF = re.compile(rf"{_SUBJECT}|(?:as|being) ")
 _PAUSE = (
     r"btw|by the way|fyi|fwiw|anyways?|for (?:context|the record|(?:future )?reference|background)"
     r"|(?:just )?so (?:that )?you know|(?:please )?(?:keep|bear|keeping|bearing) in mind(?: that)?"
@@ -67,6 +79,9 @@ _BOUNDARY = re.compile(
     rf"| (?:so|and|but) (?=(?:{_WH}|{_COMMANDS}|please|(?:is|can|could) (?:it|you|i|we)|any"
     rf"|{_PAUSE})\b)"
     r"| but (?=(?:normally|usually|generally) )| and (?=it(?:'s)? )| (?=(?:my|our) \w+ who\b)"
+    rf"| (?:and|but|so) (?={_WISH.pattern})"
+    rf"|(?<!\bthat)(?<!\bif)(?<!\bwhen)(?<!\bwhy)"
+    rf" (?=i {_WANTS} (?:\w+ ){{0,2}}(?:answers|replies)\b)"
     r"| so (?=(?:don't|keep|skip|use|no|avoid)\b)"
     r"|(?<!\bif)(?<!\bwhen)(?<!\bthat)(?<!\bwhether)(?<!\bwhile) (?=i'?m (?:on|using|running) )"
     rf"|(?<!\bto)(?<!\byou)(?<!\bhow)(?<!\bwhy)(?<!\bwhat)(?<!\bwhen)(?<!\bwhere)(?<!\balways)"
@@ -77,19 +92,34 @@ _LEAD_IN = re.compile(
     r"|thanks|thank you|sorry|actually|honestly|heads[ -]up|ps|p\.s\.|since|because|plus"
     rf"|given(?: that)?|considering(?: that)?|now that|seeing as|as(?= {_SUBJECT})"
     r"|(?:quick |side |one more |small )?(?:note|question|thing|update|context|background|reminder"
-    r"|correction|important|fun fact)(?=[:,]| [-–—])|(?:no|nope|right|great|cool|wait)(?=,)"
+    r"|note for later|correction|important|fun fact)(?=[:,]| [-–—])"
+    r"|(?:no|nope|right|great|cool|wait)(?=,)"
     r"|(?:(?:can|could) you |i want you to )?(?:please |pls )?(?:remember|(?:make a )?note"
     r"|don'?t forget)"
     r"(?: that| this(?=:)|(?=[:,]| (?:i|we|my|our|the)\b))"
     r"|(?:the thing|what)(?: [a-z' ]{0,30} (?:know|mention|remember))? is(?: that)?"
     r"(?=,| (?:i|we|my|our)\b)"
+    r"|(?:the|one) (?:reason (?:i ask|i'?m asking)|catch|trouble|context) is(?: that)?"
+    r"|(?:just )?(?:so we'?re|to be) clear|long story short|on the (?:bright|plus) side|in short"
     r"|i should (?:mention|say|add)(?: that)?|turns out(?: that)?"
     r"|you should know(?: that)?)(?![\w'-])[\s,:;!.–—-]*)*"
 )
 _LEAD_OUT = re.compile(rf"[ ,(]+(?:{_PAUSE}|thanks|thx|though|tho|nice to meet you)[.!)]*$")
-_CONDITION = re.compile(r"(?:if|unless|assuming|suppose|supposing|imagine|in case)\b")
+_CONDITION = re.compile(r"\b(?:if|unless|assuming|suppose|supposing|imagine|in case)\b")
 _ASKS_TO_KEEP = re.compile(
     r"(?:can|could|would) you (?:please )?(?:always|never|keep|remember that|note that|call me)\b"
+)
+# What a question takes for granted: "a queue for our app, which is written in Elixir".
+_GRANTED = re.compile(
+    r"\b(?:my|our) (?:[\w-]+ ){0,2}[\w-]+,? (?:which|who)(?:'s| are| \w+s)\b(?:[^,;?]|,\d)+"
+    r"|(?:\b(?!for |to |in |on |with )[\w.+#-]+ )?[\w.+#-]+,"
+    r" which (?:is what )?(?:we|i) [^,;?]+"
+    r"|\b(?:someone|people|a \w+) like (?:me|us|ours),? (?:who|with|that) [^,;?]+"
+    r"|(?<=\bwhen )(?<!happens when )(?:our (?:[\w-]+ ){1,2}(?:uses?|runs? on|ha(?:s|ve)(?= \d))"
+    r"|(?:we|i) only have) [^,;?]+"
+)
+_INTRODUCED = re.compile(
+    r"\b(?:[Mm]y|[Oo]ur) (?:[a-z]+ )?[a-z]+, [A-Z][a-z]+(?: [A-Z][a-z]+)?(?=,)"
 )
 _WORD = re.compile(r"\w")
 
@@ -123,6 +153,8 @@ def statements(sentence: str) -> tuple[list[Statement], Reason]:
     runs: list[list[tuple[int, int]]] = [[]]
     asked: Reason | None = None
     asking = False
+    after_a_wish = False
+    granted = _taken_for_granted(sentence, plain)
     lasting = bool(LASTING.search(plain))
     for joint, start, end in _pieces(plain):
         piece = plain[start:end]
@@ -130,18 +162,34 @@ def statements(sentence: str) -> tuple[list[Statement], Reason]:
         if ask and re.fullmatch(r"(?:right|correct|\w+n'?t (?:it|we|i|they))\W*", piece):
             return [], Reason.QUESTION
         alone = bool(_STARTS_A_STATEMENT.match(piece))
+        wish = bool(_WISH.match(piece))
+        after_a_fact = runs[-1] and _ABOUT_ONESELF.match(plain, runs[-1][0][0])
         if ask or (asking and (not alone or joint == "and")):
             asked, asking = asked or ask, True
+            if granted and granted.start() < end:
+                # It may have opened the sentence, and must not be stated twice.
+                runs = [run for run in runs if not run or run[-1][1] <= granted.start()]
+                runs.append([granted.span()])
+                granted = None
             runs.append([])
+        elif (wish and after_a_fact and not after_a_wish) or (after_a_wish and alone and not wish):
+            runs.append([(start, end)])
         elif runs[-1] and (not alone or _CONDITION.match(plain, runs[-1][-1][0])):
             runs[-1][-1] = (runs[-1][-1][0], end)
         else:
             asking = False
             runs[-1].append((start, end))
+        after_a_wish = bool(runs[-1]) and (wish or (after_a_wish and not alone))
     if questioning and not asked and not _ASKS_TO_KEEP.match(plain):
         # Only the mark asks, so it may cast doubt on the last clause: "we use Postgres?"
         asked, runs = Reason.QUESTION, [runs[-1][:-1]]
     return [_statement(sentence, run) for run in runs if run], asked or Reason.FILLER
+
+
+def _taken_for_granted(sentence: str, plain: str) -> re.Match[str] | None:
+    if _CONDITION.search(plain):
+        return None
+    return _GRANTED.search(plain) or _INTRODUCED.search(sentence)
 
 
 def _statement(sentence: str, spans: list[tuple[int, int]]) -> Statement:

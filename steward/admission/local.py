@@ -48,7 +48,8 @@ _CUES = {
         r"|quarterly|per"
         r"|\w+days|weekends|years|since \d{4}|a (?:day|week|month|year)|anymore|no longer"
         r"|these days",
-        "doubt": r"might|may|maybe|perhaps|could|probably|possibly|if|thinking|considering"
+        "doubt": r"might|(?<!\d )(?<!in )(?<!of )may(?! \d)|maybe"
+        r"|perhaps|could|probably|possibly|if|thinking|considering"
         r"|wish|hope"
         r"|guess|wonder\w*|someday|whether|leaning|tempted|apparently|seems?|almost",
         "trouble": r"fail\w*|errors?|crash\w*|broken?|bug|stuck|down|slow|hang\w*|wrong|weird|keeps"

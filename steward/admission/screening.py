@@ -2,7 +2,7 @@
 
 import re
 
-from memory.credentials.cues import PASSWORD, PHRASE, TOPIC, VAGUE, cues_in
+from memory.credentials.cues import LOGIN, PASSWORD, PHRASE, TOPIC, VAGUE, cues_in
 from memory.lexical import words
 from memory.redaction import MASK
 from steward.admission.clauses import LASTING, folded
@@ -56,17 +56,22 @@ _HYPOTHETICAL = re.compile(
     r"|^if\b.*(?:\bwould|\b(?:i|we)'d)\b|\b(?:i|we) might\b"
 )
 _REPORTS = re.compile(
-    r"""\b(?:said|says|say|wrote|writes|reads|told \w+|asked|goes|replied|claims?)[,:]? ?"_"""
-    r"|\b(?:says|said|wrote|states)$"
+    r"""\b(?:said|says|say(?:ing)?|wrote|writes|reads|told \w+|asked|goes|replied|claims?)"""
+    r"""[,:]? ?"_"""
+    r"|\b(?:says|said|wrote|states|reads)$"
+    r"|^according to (?!our |my )"
     r"|\b(?:said|says|told me|claims|reckons)(?: that)? (?:he|she|they)\b"
 )
 # The redactor masks what looks like a secret. These catch one that is only described, or spelled in
 # common words.
 _SAYS_WHAT = re.compile(
-    r"(?: (?:for|to|on|of|at|i|we)(?: \S+){1,7}?)?(?:'s| is| are| was| will be|:| =| (?:start|end)s)"
-    r" (?!(?:\w+ )?(?:\w+(?:ed|en)|kept|held|sent|set) (?:\w+ly|in|by|with|every|at|on"
+    r"(?: (?:for|to|on|of|at|i|we)(?: \S+){1,7}?)?"
+    r"(?:(?<!that)'s| is| are| was| will be|:| =| (?:start|end)s)"
+    r" (?!(?:\w+ )?(?:\w+(?:ed|en)|kept|held|sent|set) "
+    r"(?:\w+ly|in|by|with|every|at|on"
     r"|through|via|to|from|per|for|as)\b|(?:in|valid|via|through|required|mandatory|optional|\w{3,}ed)\b)"
 )
+_NAMES_ONE = re.compile(r"(?:token|secret|login|creds|credentials)")
 _OWNED = re.compile(r"\b(?:my|our|his|her|as (?:an?|the)) (?:\S+ ){0,3}$")
 _KEPT_SOMEWHERE = re.compile(r" (?:\w+ ){0,2}(?:in|every|expires?|rotates?|changes)\b")
 _SPEAKER = re.compile(r"([A-Z][a-z]+(?: [A-Z][a-z]+)?): (?=[A-Z])")
@@ -79,7 +84,7 @@ _LABELS = frozenset(
 )
 _ENGLISH = frozenset(
     """the i i'm im my we our is are and to of on at for with it that this have has use not you from
-    was be""".split()  # noqa: SIM905
+    was be i've we're we've it's don't can't got keep""".split()  # noqa: SIM905
 )
 _FOREIGN = frozenset(
     """ich wir ist sind und nicht mein meine unser unsere der das ein eine mit für auf bin habe bei
@@ -89,7 +94,8 @@ _FOREIGN = frozenset(
     ik wij mijn onze het een niet voor zijn heb jag är och inte jeg og på jestem mam nie jest się
     saya kami dan yang di adalah ben bir ve benim tôi là của mera meri hai hoon mein""".split()  # noqa: SIM905
 )
-_ACRONYM = re.compile(r"\b[A-Z]{2,5}\b")
+# "EU", "eu-west-1" and "Dan" are no evidence of Portuguese or Indonesian.
+_NAME = re.compile(r"\b(?:[A-Z]{2,5}|[a-z]{2}-[a-z]{1,12}-\d|non(?=-)|Dan|Ben|Mia|Yang)\b")
 _ABOUT_ANSWERS = re.compile(
     r"\b(?:answer|repl(?:y|ie)|respon[ds]|explain|explanation|you|me\b|emoji|bullet|markdown|tone"
     r"|concise|brief|terse|verbose|jargon|preamble|apolog|disclaimer|spelling|units|example|code)"
@@ -112,8 +118,9 @@ def barred_sentence(sentence: str) -> Reason | None:
 
 def _tells_a_credential(plain: str) -> bool:
     for cue in cues_in(plain):
-        general = plain[cue.end - 1] == "s" and cue.kind is VAGUE
-        if cue.kind is TOPIC or general or plain.endswith("the key", 0, cue.end):
+        if cue.kind in (TOPIC, VAGUE, LOGIN) and not _NAMES_ONE.fullmatch(
+            plain, cue.start, cue.end
+        ):
             continue
         if _SAYS_WHAT.match(plain, cue.end):
             return True
@@ -141,7 +148,7 @@ def barred_statement(text: str) -> Reason | None:
 
 def is_english(text: str) -> bool:
     """Short text gives little evidence, so it counts as English unless something speaks against."""
-    spelled = words(text if text.isupper() else _ACRONYM.sub("", text))
+    spelled = words(text if text.isupper() else _NAME.sub("", text))
     english = sum(word in _ENGLISH for word in spelled)
     foreign = sum(word in _FOREIGN for word in spelled)
     letters = [sign for sign in text if sign.isalpha()]

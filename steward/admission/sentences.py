@@ -87,12 +87,17 @@ _SUPPOSES = re.compile(
     r"(?:(?:ok|okay|so|now|please|just|and|but),? ){0,3}(?:imagine|suppose|supposing|pretend|assume"
     r"|hypothetical(?:ly)?|(?:let'?s|lets) (?:say|pretend|imagine|assume|suppose|role-?play|play)"
     r"|say (?:i|we|my|our|that)|what if|role-?play|act as|thought experiment|picture this"
-    r"|for the sake of|in (?:this|my|our|the) (?:story|novel|scenario|screenplay|role-?play))\b",
+    r"|for the sake of|for (?:this|the) (?:exercise|example|role-?play|case study)"
+    r"|in (?:this|my|our|the) (?:story|novel|scenario|screenplay|role-?play))\b",
     re.IGNORECASE,
 )
 _TAKES_BACK = re.compile(
     r"\W{0,3}(?:(?:lol|haha|ok|nah|no|i'?m),? ){0,2}(?:(?:just |only )?(?:kidding|joking)|jk|/s"
     r"|not really|i wish|yeah,? right|as if|scratch that|in my dreams)(?:$|[^\w ]| lol| haha)",
+    re.IGNORECASE,
+)
+_AFTERTHOUGHT = re.compile(
+    r"(?:always|ever|that(?:['’]?s| is) (?:final|(?:our|my) \w+|what (?:we|i) \w+))[.!]?",
     re.IGNORECASE,
 )
 QUOTATION = re.compile(
@@ -109,11 +114,21 @@ _WRAPPED = re.compile(r"(?<=[^\n]{55}[\w,]) ?\n(?=[a-z]+[ ,.])")
 
 def split_message(text: str) -> list[Sentence]:
     """Of a message over `MAX_CHARACTERS`, outside its fenced blocks, the middle is not read."""
-    sentences = list(_sentences(_merged(_lines(_unfenced(text)))))
-    for number, sentence in enumerate(sentences[1:]):
-        if _TAKES_BACK.match(sentence.text) and not sentences[number].barred:
-            sentences[number] = replace(sentences[number], barred=Reason.JOKE)
+    sentences: list[Sentence] = []
+    for sentence in _sentences(_merged(_lines(_unfenced(text)))):
+        last = sentences[-1] if sentences and not sentences[-1].barred else None
+        if last and _TAKES_BACK.match(sentence.text):
+            sentences[-1] = replace(last, barred=Reason.JOKE)
+        elif last and not sentence.barred and _completes(last.text, sentence.text):
+            sentence = Sentence(f"{sentences.pop().text} {sentence.text}")
+        sentences.append(sentence)
     return sentences
+
+
+def _completes(first: str, second: str) -> bool:
+    """ "Go and Postgres. That's our stack." says nothing in either half."""
+    short = len(first) + len(second) < MAX_SENTENCE_CHARACTERS
+    return short and first.endswith(".") and _AFTERTHOUGHT.fullmatch(second) is not None
 
 
 def _unfenced(text: str) -> Iterator[Sentence]:

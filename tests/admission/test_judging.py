@@ -90,6 +90,39 @@ async def test_only_a_wish_about_answers_is_standing(api):
     ]
 
 
+async def test_a_standing_preference_takes_no_other_fact_into_every_prompt(api):
+    for text, fact, wish in [
+        ("I live in Oslo and I prefer short answers.", "I live in Oslo", "I prefer short answers."),
+        (
+            "Always reply in Dutch, I grew up in Ghent",
+            "I grew up in Ghent",
+            "Always reply in Dutch",
+        ),
+        ("I'm a nurse, so keep explanations simple", "I'm a nurse", "keep explanations simple"),
+    ]:
+        found = await decisions(api, text)
+        assert {d.fact: d.standing for d in found} == {fact: False, wish: True}
+
+
+async def test_what_a_question_takes_for_granted_is_kept(api):
+    text = "For our app, which is written in Elixir, what's the best job queue?"
+    assert await facts(api, text) == ["our app, which is written in Elixir"]
+
+
+async def test_a_credential_that_is_only_described_gives_no_fact(api):
+    for text in [
+        "The prod login is the company name followed by the year.",
+        "Our door code is the same as the street number.",
+        "I chose a new password for the bank. It's the name of the village where I grew up.",
+    ]:
+        assert (await decisions(api, text))[-1].reason == "secret", text
+
+
+async def test_talk_about_credentials_can_be_a_fact(api):
+    for text in ["Our passwords live in Vault.", "Our API keys are rotated every 30 days."]:
+        assert await facts(api, text) == [text]
+
+
 async def test_a_fact_that_leans_on_the_sentence_before_stays_understandable(api):
     assert (await facts(api, "I have a dog. Her name is Miso."))[
         -1
