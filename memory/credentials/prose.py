@@ -62,7 +62,8 @@ _WORD_LIST = re.compile(
 _PREDICATES = word_set("as in on at not too kept written a an something what that very so with")
 _OBJECTS = word_set("the your a an my our me")
 _AFTER_A_USER = re.compile(
-    r"(?i)\b(?:user(?:name)?|login|ssh|wi-?fi|network|ssid|email|account)\b.*(?:[,;]| and| with) p\w+ $"
+    r"(?i)\b(?:user(?:name)?|login|ssh|wi-?fi|network|ssid|email|account)\b"
+    r".*(?:[,;]| and| with) p\w+ $"
 )
 _DESCRIBES = ("ing", "ly", "ble")
 
