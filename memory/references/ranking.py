@@ -15,8 +15,10 @@ _NEIGHBOUR_SHARE = 0.25
 _TERMS_WORTH = 0.5
 # Added to the query's length, so that one shared word does not make "can you help?" relevant.
 _DOUBT_TERMS = 2
-# The least evidence of any passage, once the best has shown that the turn is about these docs.
-_RELATED = 0.2
+# The best passage's least evidence, when the turn itself says that it is about these docs.
+_NAMED_FLOOR = 0.2
+# Any other passage needs this share of the best's evidence: a clear answer has little company.
+_SHARE_OF_BEST = 0.45
 
 
 def floor(chunks: int, named: bool) -> float:
@@ -24,7 +26,7 @@ def floor(chunks: int, named: bool) -> float:
 
     The more chunks there are, the closer the best of them comes to any text by chance.
     """
-    return _RELATED if named else max(0.3, 0.18 + 0.07 * math.log10(chunks))
+    return _NAMED_FLOOR if named else max(0.3, 0.1 + 0.09 * math.log10(chunks))
 
 
 def ranked(
@@ -35,10 +37,11 @@ def ranked(
     cosines, words = _scores(dense, ids), _scores(lexical, ids)
     coverage = words / ((terms + _DOUBT_TERMS) * fusion.rarity(chunks, 1))
     evidence: list[float] = (cosines + _TERMS_WORTH * coverage).tolist()
-    if max(evidence, default=0) < least:
+    if (strongest := max(evidence, default=0)) < least:
         return []
     order = fusion.best(_in_context(fusion.fuse(cosines, words, _DENSE_SHARE), ids), len(ids))
-    related = [ids[position] for position in order if evidence[position] >= _RELATED]
+    needed = _SHARE_OF_BEST * min(strongest, 1.0)
+    related = [ids[position] for position in order if evidence[position] >= needed]
     # Fused scores order one search's passages, but say nothing that another's can be held against.
     relevances = (min(strength, 1.0) for strength in sorted(evidence, reverse=True))
     return list(zip(related, relevances, strict=False))

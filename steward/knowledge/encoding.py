@@ -1,6 +1,7 @@
 """Chunks become points, on every core."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -12,6 +13,23 @@ from memory.references.passages import passage_weights, searched_text
 from memory.vectors import Payload, Point, Weights
 
 _CHUNKS_PER_JOB = 16
+_FENCE = re.compile(r"^[ \t]*(?:```|~~~).*", re.MULTILINE)
+_MARKUP = re.compile(r"\]\([^()\s]*\)|[`*\[\]]|^#+ |!!!", re.MULTILINE)
+_CODE_SHARE = 0.7
+# The start of a listing says what it is about.
+_CODE_WINDOW = 128
+
+
+def passage_vector(encoder: Encoder, text: str) -> Vector:
+    """Prose and code are encoded apart: together, the code drowns the words that people ask in."""
+    parts = _FENCE.split(text)
+    prose, code = _MARKUP.sub("", "".join(parts[::2])), "".join(parts[1::2])
+    vector = encoder.encode(prose, PASSAGE_WINDOW)
+    if not code.strip():
+        return vector
+    subject = prose.partition("\n")[0]
+    both = vector + encoder.encode(subject + code, _CODE_WINDOW) * np.float32(_CODE_SHARE)
+    return (both / np.linalg.norm(both)).astype(np.float32)
 
 
 class Points:
@@ -32,7 +50,7 @@ class Points:
 
     def encode(self, encoder: Encoder, progress: Callable[[int, int], None]) -> None:
         def job(texts: list[str]) -> list[tuple[Vector, Weights]]:
-            return [(encoder.encode(text, PASSAGE_WINDOW), passage_weights(text)) for text in texts]
+            return [(passage_vector(encoder, text), passage_weights(text)) for text in texts]
 
         missing = self.missing
         with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memory.encoding import PASSAGE_WINDOW
 from memory.references.ranking import CANDIDATES, ranked
+from steward.knowledge.encoding import passage_vector
 from tests.knowledge.handbook import QUESTION, handbook, queue_filler
 from tests.support.knowledge import references, sync_docs
-from tests.support.servers import serving
+from tests.support.servers import ROOT, serving
 
 ODD = 'The marker <|endoftext|> and "}]} stay text in a payload.'
 OTHER_SCRIPTS = {
@@ -50,8 +52,28 @@ async def test_small_talk_and_unrelated_questions_get_nothing(ferry, text):
     ],
 )
 async def test_identifiers_and_unspaced_scripts_are_found(ferry, text, page):
-    best, *_ = await references(ferry, f"Explain how this works: {text}", product="ferry")
+    best, *_ = await references(ferry, text, product="ferry")
     assert page in best.source
+
+
+async def test_a_page_on_another_subject_does_not_ride_along_behind_the_answer(ferry):
+    await sync_docs(ferry, ROOT / "server/demo/samples/ferry-2.1", "jobs")
+    found = await references(ferry, "How do I retry a failed job?", product="jobs")
+    assert found and all("retries.md" in entry.source for entry in found)
+
+
+def test_a_long_listing_does_not_drown_the_sentence_that_explains_it(encoder):
+    listing = "\n".join(f"row_{n} = grid.cell({n}, {n + 1}).width * scale" for n in range(40))
+    passage = f"Layout\nThis stops tall tables from splitting across pages.\n```\n{listing}\n```"
+    question = encoder.encode("keep a table on one page")
+    whole = encoder.encode(passage, PASSAGE_WINDOW)
+    assert passage_vector(encoder, passage) @ question > whole @ question + 0.05
+
+
+@given(st.lists(st.sampled_from(["```", "~~~", "\n", "a", "](", ")", "# ", " "])).map("".join))
+def test_any_markup_gives_a_unit_vector(encoder, text):
+    vector = passage_vector(encoder, text)
+    assert vector @ vector == pytest.approx(1, abs=1e-4)
 
 
 async def test_a_question_after_a_long_paste_is_answered(ferry):
