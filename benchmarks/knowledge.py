@@ -1,12 +1,13 @@
 """Reference docs: retrieval, a switch under load, and ingestion at 20,000 chunks.
 
-Retrieval and the switch use the httpx docs of the evaluation sets, through `Assemble` at its
-default budget with the product named in the request and the mode left to the Steward. The large
-docs are generated: each section is a heading and three of the classifier's example turns, drawn
-with a fixed seed. They are ingested once, while `Assemble` is called 20 times a second, and that
-time, from the call to the switch, is the one compared. The baseline encodes a sample of the same
-chunks with sentence-transformers on every core and upserts them into `qdrant-client`'s local
-mode. Its imports, model load, parsing and keyword index are not counted.
+Retrieval and the switch use the httpx docs of the evaluation sets, through `Assemble` with the
+product named in the request. Retrieval sets `token_budget` to 2,000, which must hold the whole
+envelope, and leaves the mode to the Steward. The large docs are generated: each section is a
+heading and three of the classifier's example turns, drawn with a fixed seed. They are ingested
+once, while `Assemble` is called 20 times a second, and that time, from the call to the switch, is
+the one compared. The baseline encodes a sample of the same chunks with sentence-transformers on
+every core and upserts them into `qdrant-client`'s local mode. Its imports, model load, parsing and
+keyword index are not counted.
 """
 
 import asyncio
@@ -22,6 +23,7 @@ from benchmarks.harness import BadReply, Figure, Timings, at_rate, main, one_by_
 from tests.support.knowledge import references, sync_docs, write_pages
 from tests.support.servers import ROOT, serving_process
 
+BUDGET = 2_000
 CHUNKS = 20_000
 SECTIONS_PER_PAGE = 20
 SMALL_PAGES = 10
@@ -74,14 +76,17 @@ async def _httpx(api, docs):
     slowest = await switching
     mixed, bare = sum(len(versions) > 1 for versions in seen), seen.count(frozenset())
 
+    async def retrieved(text):
+        return await references(api, text, product="httpx", mode_override=None, token_budget=BUDGET)
+
     answered = 0
     for row in questions:
-        found = await references(api, row["question"], product="httpx", mode_override=None)
+        found = await retrieved(row["question"])
         answered += any(answer in entry.text for answer in row["answers"] for entry in found)
-    chatty = [await references(api, t, product="httpx", mode_override=None) for t in SMALL_TALK]
+    chatty = [await retrieved(text) for text in SMALL_TALK]
     return [
         Figure(
-            "Docs questions with the answering passage in the envelope",
+            f"Docs questions with the answering passage in an envelope of {BUDGET:,} tokens",
             f"{answered} of {len(questions)} ({answered / len(questions):.0%})",
             "at least 85%",
             answered >= 0.85 * len(questions),
