@@ -11,6 +11,9 @@ from tests.support.steward import classify
 
 TURNS = [
     ("why does my index stop being used once the table grows", "engineering", "lookup"),
+    ("webp support?", "engineering", "lookup"),
+    ("I raised the limit but it still rejects big files", "engineering", "lookup"),
+    ("ERR_POOL_77", "engineering", "lookup"),
     ("What did we settle on for the queue's retention?", "engineering", "recall"),
     ("We run the importer on two spot instances.", "engineering", "inform"),
     ("wrte a pyhton function that flattens nested lists", "implementation", "task"),
