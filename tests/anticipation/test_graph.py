@@ -109,7 +109,11 @@ async def test_a_bad_file_names_its_fault_and_changes_nothing(filled):
         (b"", "INVALID_FILE", "must list"),
         (b"people: [{name: A, belief: x}]", "INVALID_FILE", "entry 1.belief: no such field"),
         (b"people: [{name: A, authority: 7}]", "INVALID_FILE", "authority"),
-        (b"people: [{name: A, activity: {at: 1/2/27, text: x}}]", "INVALID_FILE", "more than one day"),
+        (
+            b"people: [{name: A, activity: {at: 1/2/27, text: x}}]",
+            "INVALID_FILE",
+            "more than one day",
+        ),
         (b"people: [{name: A}]\nentities: [{name: a}]", "INVALID_INPUT", "twice"),
         (b"people: [{name: A, relations: {relation: r, target: B}}]", "INVALID_INPUT", "'B'"),
         (b"#" * 1_000_001, "INPUT_TOO_LARGE", "larger"),

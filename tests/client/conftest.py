@@ -1,4 +1,3 @@
-import os
 import shutil
 import socket
 from types import SimpleNamespace
@@ -6,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.model_server import simulated_model
+from tests.support.needs import needed
 from tests.support.servers import serving
 
 
@@ -14,8 +14,7 @@ def needs():
     """Skips a test whose program is not installed, except in CI, where it fails."""
 
     def check(program, advice):
-        if not shutil.which(program):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No {program}. {advice}")
+        needed(shutil.which(program), f"{program}. {advice.rstrip('.')}")
 
     return check
 

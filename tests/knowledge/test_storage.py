@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 
 import pytest
 
@@ -124,7 +124,10 @@ async def test_a_build_that_is_cancelled_or_killed_leaves_nothing(api, tmp_path,
     (await sync_until(api, second_version, "reading")).cancel()
     await cleared(tmp_path / "data")
     call = await sync_until(api, second_version, "reading")
-    os.killpg(*builders(tmp_path / "data"), signal.SIGKILL)
+    # A Git command that the build has started has a group of its own, and may end by itself.
+    for group in builders(tmp_path / "data"):
+        with suppress(ProcessLookupError):
+            os.killpg(group, signal.SIGKILL)
     with refused("UNAVAILABLE", "build process ended"):
         while await call.read():
             pass

@@ -20,7 +20,7 @@ async def test_two_replicas_give_the_envelopes_of_one_server(tmp_path, stores):
     alone, replicated = await alone_and_replicated(tmp_path, **stores)
     assert replicated == alone
     assert len({mode for mode, _ in alone}) > 2
-    assert "MySQL" in alone[13][1]
+    assert "MySQL" in alone[18][1]
 
 
 async def test_a_fact_and_a_forget_on_one_replica_hold_for_the_others_next_call(replicas):

@@ -19,6 +19,8 @@ import psycopg
 import pytest
 import redis as redis_client
 
+from tests.support.needs import needed
+
 
 class NotInstalled(Exception):
     pass
@@ -28,7 +30,7 @@ def _program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
     if found := shutil.which(name) or (debian and str(debian[-1])):
         return found
-    raise NotInstalled(f"{name} is not installed.")
+    raise NotInstalled(name)
 
 
 def _free_port():
@@ -218,7 +220,7 @@ def _for_the_session(server):
         with server:
             yield server
     except NotInstalled as error:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+        needed(None, str(error))
 
 
 def _emptied(server):

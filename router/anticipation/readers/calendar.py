@@ -56,7 +56,7 @@ def fetch_calendar(location: str, access: Access) -> bytes:
         return download(url, access, MAX_CALENDAR_BYTES, DOWNLOAD_SECONDS).content
     except StewardError as error:
         # The path of a private calendar's URL is its password.
-        raise type(error)(re.sub(r"(://[^/\s]*)/\S*", r"\1/...", str(error))) from None
+        raise type(error)(re.sub(r"(://[^/\s]*)/\S*", r"\1/…", str(error))) from None
 
 
 def read_calendar(content: bytes, start: datetime, end: datetime, zone: tzinfo) -> Agenda:
