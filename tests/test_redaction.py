@@ -143,3 +143,15 @@ def test_redacting_twice_changes_nothing(text):
 def test_a_secret_is_found_after_a_flood_of_near_misses(unit):
     """A quadratic pattern would not finish."""
     assert redact(unit * 40_000 + "\nmy password is hunter2").endswith(f"is {MASK}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I get TOKEN_EXPIRED_401, ERR_AUTH_42 and KEY_NOT_FOUND_7003.",
+        "how do i rotate the signing key, please??",
+        "sorted(set(words), key=len)[:10]",
+    ],
+)
+def test_error_codes_questions_and_code_beside_a_cue_stay_whole(text):
+    assert redact(text) == text

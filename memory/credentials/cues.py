@@ -131,7 +131,7 @@ _IN_COMPANY = tuple(
         (r"seed(?=(?: is|:)\s+(?:[a-z]+,? ){8})", PHRASE),
     )
 )
-_REST_OF_A_NAME = re.compile(r"(?:[_-][A-Za-z]+)+(?![\w-])")
+_REST_OF_A_NAME = re.compile(r"(?:[_-][A-Za-z]+|_\d{1,3}|(?<=[A-Z])_E?\d{4})+(?![\w-])")
 _IN_CODE = re.compile(r"[(\[\]>]|\.[a-z]")
 _NEXT_WORD = re.compile(r"[ -]([a-z]+)(?= |[.,?](?!\w)|$)")
 # After these the cue is still what the sentence speaks of. In "password reset" it is not.

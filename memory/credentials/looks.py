@@ -56,6 +56,7 @@ REFERENCE = re.compile(
       |(?:self|this|os|process|env|settings|config|request|req|args|user|form|var|secrets)\..*
       |(?:[A-Z]+_)+(?:PASS|PASSWORD|SECRET|TOKEN|KEY|KEY_ID|URL)|--?[a-z][a-z-]*
       |(?:[a-z]+_){1,2}(?:password|secret|token|key)|(?:~|\.\.?)?/[a-z_.][\w./-]*
+      |[a-z_]+\)[\[)].*
       |.*(?:\]\(|://|\(\)|\)\.|[<>=]=\d).*|//.*|\[.*|None|null|nil|[Tt]rue|[Ff]alse|undefined""",
     re.VERBOSE,
 )
