@@ -150,6 +150,7 @@ def test_a_secret_is_found_after_a_flood_of_near_misses(unit):
     [
         "I get TOKEN_EXPIRED_401, ERR_AUTH_42 and KEY_NOT_FOUND_7003.",
         "how do i rotate the signing key, please??",
+        "our ssh host is bastion-eu1.corp",
         "sorted(set(words), key=len)[:10]",
     ],
 )

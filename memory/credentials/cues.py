@@ -139,6 +139,7 @@ _GOES_ON = GRAMMAR | frozenset(
     """changed set reads ends starts works remains stays became used saved stored written safe
     handy ready value number right ist lautet es est im u""".split()  # noqa: SIM905
 )
+_PLACES = frozenset(("host", "server", "port", "url", "page", "endpoint", "service", "gateway"))
 
 
 def cues_in(text: str) -> Iterator[Cue]:
@@ -183,4 +184,6 @@ def _meanings(head: str) -> list[tuple[re.Pattern[str], Kind | None]]:
 
 def _only_describes(text: str, end: int, kind: Kind) -> bool:
     following = _NEXT_WORD.match(text, end, end + 40)
-    return kind is not LOGIN and following is not None and following[1] not in _GOES_ON
+    if following is None:
+        return False
+    return following[1] in _PLACES if kind is LOGIN else following[1] not in _GOES_ON
