@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from memory.encoding import Encoder
 from memory.errors import EncoderMismatch, InputTooLarge, InvalidFile
 from steward.admission import training as facts
+from steward.admission import update_training as updates
 from steward.classification import training as turns
 from steward.classification.local import INTENT_HEAD, LocalModel
 from steward.heads import (
@@ -42,7 +43,7 @@ def train_heads(
     folder = models_folder(data_dir)
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(exist_ok=True)
-    report = []
+    report = [updates.train(encoder, folder)]
     for kind, train in _TRAINERS.items():
         # The copy lets a later training, for another encoder, keep what the user taught.
         kept = folder / f"{kind}.jsonl"
@@ -55,7 +56,8 @@ def train_heads(
 
 
 def train_shipped_heads(encoder: Encoder) -> list[str]:
-    return [train(encoder, (), SHIPPED_MODELS) for train in _TRAINERS.values()]
+    report = [updates.train(encoder, SHIPPED_MODELS)]
+    return report + [train(encoder, (), SHIPPED_MODELS) for train in _TRAINERS.values()]
 
 
 def open_local_model(encoder: Encoder, data_dir: Path) -> LocalModel:

@@ -60,7 +60,7 @@ async def open_personal(core: Core, dialogues: Dialogues) -> Personal:
     records, background, encoders = _records(core), core.background, core.encoders
     indexes = Indexes(records, background, core.settings.memory.cache_megabytes << 20)
     judge = Judge(encoders, core.settings.data_dir, core.llm)
-    drafts, locks = Drafts(records, indexes), OwnerLocks()
+    drafts, locks = Drafts(records, indexes, judge.updates), OwnerLocks()
     queue = AdmissionQueue(records, drafts, judge, core.leases, background, core.clock)
     keeper = Keeper(records, drafts, queue, judge, encoders, core.clock)
     recorder = Recorder(records, indexes, queue, dialogues, encoders, background, locks)

@@ -13,10 +13,11 @@ from memory.errors import Unavailable
 from steward.admission.candidates import Candidate, candidates_in, leans_on_another, only_thing_in
 from steward.admission.clauses import Statement
 from steward.admission.decisions import Decision, Kind, Known, Nearest, Reason, Relation
+from steward.admission.guards import may_replace
 from steward.admission.llm_judge import Proposal, propose
 from steward.admission.local import HEAD_NAME, KEEP_ABOVE, LocalModel
 from steward.admission.screening import barred_statement, is_insisted_on, may_be_standing
-from steward.admission.updates import may_replace, relate
+from steward.admission.updates import UPDATES_HEAD, UpdateModel, compared
 from steward.heads import load_head
 
 logger = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Judge:
     def __init__(self, encoders: EncoderPool, data_dir: Path, llm: Llm | None) -> None:
         self._encoders = encoders
         self._model = LocalModel(load_head(HEAD_NAME, data_dir, encoders.encoder))
+        self.updates = UpdateModel(load_head(UPDATES_HEAD, data_dir, encoders.encoder))
         self._llm = llm
 
     async def judge(self, text: str, known: Nearest) -> list[Decision]:
@@ -48,7 +50,8 @@ class Judge:
                 decisions = await self._by_llm(self._llm, candidates, known)
             except Unavailable as error:
                 logger.warning("Admission falls back to the local model: %s", error)
-        return await _reconciled(decisions or await self._locally(candidates, known), known)
+        decisions = decisions or await self._locally(candidates, known)
+        return await _reconciled(decisions, known, self.updates)
 
     async def _vector(self, text: str) -> Vector:
         [vector] = await self._encoders.encode_many([text])
@@ -91,7 +94,7 @@ class Judge:
         good = [number for number, (_, own) in enumerate(clauses) if (own or 0) > needed]
         if not good or (whole.admitted and (good[0], good[-1]) == (0, last)):
             return whole
-        if whole.vector is not None and _updates(whole.fact, whole.vector, known):
+        if whole.vector is not None and self._changes(whole.fact, whole.vector, known):
             return whole
         part, _ = await weigh(good[0], good[-1])
         return next((d for d in (part, whole, clauses[good[0]][0]) if d.admitted), whole)
@@ -117,10 +120,14 @@ class Judge:
         # The user's "remember that" settles a doubt, and so does changing a known fact.
         doubtful = worth > _HOPELESS and opinion.objection not in _NEVER_IN_DOUBT
         if worth > KEEP_ABOVE or (
-            doubtful and (is_insisted_on(sentence) or _updates(text, vector, known))
+            doubtful and (is_insisted_on(sentence) or self._changes(text, vector, known))
         ):
             return _admitted(sentence, text, opinion.kind, opinion.standing, vector), worth
         return Decision(sentence, opinion.objection), worth
+
+    def _changes(self, text: str, vector: Vector, known: Nearest) -> bool:
+        relations = (self.updates.relate(fact, text, vector) for fact in known(vector, text))
+        return Relation.SUPERSEDES in relations
 
     async def _by_llm(
         self, llm: Llm, candidates: list[Candidate], known: Nearest
@@ -153,7 +160,7 @@ class Judge:
         replaced = tuple(
             fact.id
             for number, fact in enumerate(shown, 1)
-            if number in proposal.replaces and may_replace(fact.text, text, fact.vector, vector)
+            if number in proposal.replaces and may_replace(compared(fact, text, vector))
         )
         decision = _admitted(sentence, text, proposal.kind, proposal.standing, vector)
         return replace(decision, supersedes=replaced)
@@ -163,11 +170,6 @@ def _admitted(sentence: str, fact: str, kind: Kind, standing: bool, vector: Vect
     return Decision(
         sentence, Reason.ADMITTED, fact, kind, standing and may_be_standing(fact), vector
     )
-
-
-def _updates(text: str, vector: Vector, known: Nearest) -> bool:
-    relations = (relate(fact.text, text, fact.vector, vector) for fact in known(vector, text))
-    return Relation.SUPERSEDES in relations
 
 
 def _context(sentence: str, kept: list[Decision]) -> str:
@@ -196,7 +198,9 @@ def _own_words(statement: Statement, proposals: list[Proposal]) -> list[tuple[st
     return list(found.items())
 
 
-async def _reconciled(decisions: list[Decision], known: Nearest) -> list[Decision]:
+async def _reconciled(
+    decisions: list[Decision], known: Nearest, updates: UpdateModel
+) -> list[Decision]:
     """Compares each fact with those before it in the message, then with those already known."""
     earlier: list[tuple[int, Known]] = []
     for number, decision in enumerate(decisions):
@@ -204,22 +208,22 @@ async def _reconciled(decisions: list[Decision], known: Nearest) -> list[Decisio
             continue
         earlier.sort(key=lambda pair: -float(pair[1].vector @ vector))
         for place, fact in earlier[:_COMPARED_IN_A_MESSAGE]:
-            relation = relate(fact.text, decision.fact, fact.vector, vector)
+            relation = updates.relate(fact, decision.fact, vector)
             if relation is Relation.DUPLICATE:
                 decisions[number] = Decision(decision.sentence, Reason.DUPLICATE)
             elif relation is Relation.SUPERSEDES:
                 decisions[place] = Decision(decisions[place].sentence, Reason.CORRECTED)
         if decisions[number].admitted:
-            decisions[number] = _compared(decision, vector, known)
+            decisions[number] = _compared(decision, vector, known, updates)
             earlier.append((number, Known("", decision.fact, vector)))
         earlier = [(place, fact) for place, fact in earlier if decisions[place].admitted]
         await asyncio.sleep(0)
     return decisions
 
 
-def _compared(decision: Decision, vector: Vector, known: Nearest) -> Decision:
+def _compared(decision: Decision, vector: Vector, known: Nearest, updates: UpdateModel) -> Decision:
     relations = {
-        fact.id: relate(fact.text, decision.fact, fact.vector, vector)
+        fact.id: updates.relate(fact, decision.fact, vector)
         for fact in known(vector, decision.fact)
     }
     same = next((id for id, found in relations.items() if found is Relation.DUPLICATE), None)

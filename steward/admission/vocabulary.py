@@ -1,6 +1,12 @@
-"""The English that updates are read with: kinds of value, verbs, and words that mean the same."""
+"""The English that updates are read with: kinds of value, cues, and words that mean the same."""
 
+from memory.lexical import STOP_WORDS
 from steward.admission.wording import word_set
+
+
+def _rows(table: str) -> list[list[str]]:
+    return [row.split(":") for row in table.strip().replace("\n  ", " ").splitlines()]
+
 
 # Before the colon, what people call the kind. After it, values of which a thing has one at a time.
 _KINDS = """
@@ -94,24 +100,20 @@ country: uk england scotland wales ireland france germany spain portugal italy n
   switzerland austria poland sweden norway denmark finland greece turkey usa canada mexico brazil
   argentina chile australia new_zealand japan china korea india vietnam thailand kenya nigeria egypt
 """
-_ROWS = [row.split(":") for row in _KINDS.strip().replace("\n  ", " ").splitlines()]
+_ROWS = _rows(_KINDS)
 KIND_OF = {value: names.split()[0] for names, values in _ROWS for value in values.split()}
 NAMES_OF_KIND = {names.split()[0]: names.split() for names, _ in _ROWS}
 # Two values of these exclude each other even where nothing says that there was a change.
 EXCLUSIVE_KINDS = word_set("indentation theme units degrees length tone spelling diet status zone")
 DATE_KINDS = word_set("weekday month cadence shift")
-
-_UNITS = """
-duration: ms milliseconds second seconds sec secs s minute minutes min mins hour hours h day days
-  week weeks month months year years
-size: kb mb gb tb gigs
-distance: cm mm km miles feet foot ft inches metres meters
-weight: kg kilos lbs stone grams
-share: % percent
-clock: am pm o'clock
-"""
-_UNIT_ROWS = [row.split(":") for row in _UNITS.strip().replace("\n  ", " ").splitlines()]
-MEASURE_OF = {unit: measure for measure, units in _UNIT_ROWS for unit in units.split()}
+QUALITY_KINDS = EXCLUSIVE_KINDS | word_set(
+    "visibility commute process layout workplace contract colour job"
+)
+UNITS = word_set(
+    """ms milliseconds seconds sec secs s minute minutes min mins hour hours h day days week weeks
+    month months year years kb mb gb tb gigs cm mm km miles feet ft inches metres meters kg kilos
+    lbs stone grams % percent pm o'clock times"""
+)
 
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _ORDINALS = "third fourth fifth sixth seventh eighth ninth tenth"
@@ -120,6 +122,7 @@ _SAME = """
 postgres postgresql pg; mongodb mongo; kubernetes k8s; vscode vs_code; gcp google_cloud; go golang
 javascript js; typescript ts; database db; prod production; env environment; repo repository
 favourite favorite fave fav; colour color; timezone time_zone; manager boss; mother mum mom
+grandmother grandma gran; grandfather grandpa
 father dad; kids children; flat apartment; standup stand-up; remote remotely; weekly every_week
 yearly annual annually; fortnightly biweekly; manual manually by_hand; automated automatic
 daily every_day; monthly every_month; full-time full_time; part-time part_time; 15 fifteen
@@ -128,7 +131,7 @@ long longer detailed thorough detail verbose in-depth
 answer answers reply replies respond response responses replying answering explanations
 like likes love loves enjoy enjoys adore; prefer prefers favour favor; 1 once; 2 twice
 people engineers developers devs members person; call called calls named; deadline due
-team teammates; have has got own bought; cost costs price
+team teammates; have has got own; cost costs price
 """
 SAME_AS = {
     **{word: str(number) for number, word in enumerate(_COUNTING.split())},
@@ -142,70 +145,99 @@ SAME_AS = {
     },
 }
 
+# Words that tell how a statement stands to what was said before.
+_CUES = """
+now: now nowadays currently lately these_days recently finally onwards going_forward henceforth
+  as_of
+when: last yesterday ago since just after
+instead: instead rather_than anymore any_more no_longer no_more actually correction typo sorry
+  scratch after_all turns_out
+new: new different
+change: switched switching switch moved moving move migrated migrating migration changed changing
+  change upgraded upgrade downgraded bumped raised increased lowered reduced decreased cut extended
+  shortened pushed slipped postponed delayed rescheduled shifted updated grew grown shrank doubled
+  halved became become ported rewrote rewritten converted swapped replaced replacing replace
+  transferred upped rebuilt revised traded downsized scaled relocated turned promoted renamed
+  pivoted expanded handed reversed renewed relaxed gone went took_over taken_over rebranded
+  emigrated
+end: stop stopped scrap scrapped drop dropped quit ditched sold left leaving cancelled canceled
+  abandoned removed retired decommissioned deprecated uninstalled lifted closed lost died ended
+  passed_away killed finished done gave_up given_up rid broke_up split_up resigned fired dumped
+  discontinued shut graduated divorced separated stepped terminated deleted forget binned laid_off
+  gone_off called_off withdrew shelved archived
+start: started starting joined bought hired adopted began opened signed accepted picked took_up
+  taken_up
+particle: off out up down over back away again
+not: not no never without hate hates dislike dislikes
+also: also too another additional additionally added extra other second as_well sometimes
+  occasionally plus secondary alongside
+still: still mentioned said reminder
+past: was were used_to previously previous originally formerly born grew_up worked lived studied
+brief: temporarily today tonight visiting staying for_now right_now this_week
+unsure: thinking considering might maybe evaluating
+"""
+CUE_OF = {word: cue for cue, words in _rows(_CUES) for word in words.split()}
+
+# What a statement is about, where two can be about the same thing with no word in common.
+_TOPICS = """
+home: live lives living based home relocated emigrated settled reside resident address flat
+  apartment house rent studio condo
+job: work works working job employer employed unemployed joined hired promoted role title position
+  career careers retired retrained laid_off resigned freelance freelancing intern internship
+manager: manager boss report reporting supervisor
+partner: single married engaged divorced dating boyfriend girlfriend fiance relationship separated
+  broke_up split_up
+children: kid kids child children baby pregnant born
+study: student study studying graduated degree university college phd major thesis
+name: name call called go_by surname renamed rebranded
+car: car drive drives vehicle traded
+commute: commute bus train tram cycle bike walk subway ferry
+workplace: remote remotely hybrid office onsite from_home coworking
+diet: vegan vegetarian pescatarian keto meat fish diet
+drink: drink drinking sober alcohol beer beers wine teetotal
+smoke: smoke smoking smoker cigarette cigarettes
+money: salary earn raise paid rate charge price cost costs
+date: deadline due postponed slipped delayed extension
+answers: answer answers reply replies respond responses explanations explain
+"""
+TOPIC_OF = {word: topic for topic, words in _rows(_TOPICS) for word in words.split()}
+
+PRONOUNS = word_set("i we my our he she his her they it")
+PREPOSITIONS = word_set("in on at to with for by from as of into via through during per")
 # These only link a subject to its value.
-LINKING_VERBS = word_set(
-    """is am are be was were been being use uses used using have had run runs running host hosts
-    hosted hosting built written based stored kept keep keeps live lives sit sits listen listens
-    listening happen happens held set go goes going went handled managed done do does backed powered
-    deployed served located doing planned send shipped sent talk talks takes take chose chosen
-    picked decided settled agreed opted adopted standardised standardized will get gets"""
+LINKS = word_set(
+    """is are am was were has have had will must can should do does use uses using runs running
+    goes going get gets got takes kept now"""
 )
-# These also say that the value is a new one.
-CHANGING_VERBS = word_set(
-    """switched switching moved moving migrated migrating changed changing upgraded downgraded
-    bumped raised increased lowered reduced decreased cut extended shortened pushed slipped
-    postponed rescheduled shifted updated grew grown shrank doubled halved became become ported
-    rewrote rewritten converted swapped replaced transferred upped stretched rebuilt revised traded
-    downsized scaled relocated turned promoted brought"""
+GRAMMAR = (
+    STOP_WORDS
+    | PREPOSITIONS
+    | LINKS
+    | word_set(", ; : 's every each above only really mostly usually always mine go take keep used")
 )
-ENDING_VERBS = word_set(
-    """stop scrap drop stopped quit dropped ditched sold left cancelled canceled abandoned removed
-    scrapped retired decommissioned deprecated uninstalled lifted closed lost died gone ended
-    killed"""
+VERBS = word_set(
+    """lives live works starts ends meets opens closes expires expire costs owns leads manages
+    handles listens supports needs plays likes loves prefers happen happens lasts comes returns run
+    go"""
 )
+ALSO_NOUNS = word_set("migration change switch upgrade move stop drop")
 # One can do these with many things at once.
 OPEN_VERBS = word_set(
-    """like want support speak know play learn learning study studying read watch visit visited
-    collect teach sell offer accept allow need require eat drink cook wear avoid integrate ship
-    serve"""
-)
-OTHER_VERBS = word_set(
-    """prefer call drive drives ride rides work works working start starts begin begins end ends
-    meet meets open opens close closes expire expires cost pay pays earn earns charge charges deploy
-    release report reports owns lead leads manage manages handle handles maintain maintains write
-    writes store track bank commute answer give must should can allows supports speaks plays smoke
-    include includes weigh wake train lasts"""
-)
-CHANGE_WORDS = word_set(
-    """now nowadays new instead anymore longer actually correction update recently just currently
-    finally lately these_days after_all any_more from_now going_forward as_of no_longer again
-    back"""
-)
-ADDING_WORDS = word_set(
-    """also as_well another additional additionally added extra sometimes occasionally other"""
-)
-PREPOSITIONS = word_set(
-    """in on at to with for by as of into onto via through until per during when between"""
-)
-IDLE_WORDS = word_set(
-    """a an the i we me us my our mine it its this that there 's all every each and or but so very
-    really mostly mainly usually always still please you your about around roughly approximately up
-    down over out then everything everywhere more going turns primary default current total quite
-    old big fan btw much"""
+    """like likes love loves enjoy enjoys want support supports speak speaks know play plays learn
+    learning read watch visited collect teach sell offer accept allow need needs require eat drink
+    cook wear avoid allergic fan into own subscribe follow grow volunteer member"""
 )
 # Somebody else, whose facts are not the user's.
 PEOPLE = word_set(
     """wife husband partner girlfriend boyfriend mother father sister brother son daughter kids
     parents friend colleague coworker cousin aunt uncle grandmother grandfather niece nephew
-    roommate neighbour neighbor client customer dog cat he she they his her their"""
+    roommate flatmate neighbour neighbor dog cat"""
 )
 # A thing has one of each of these, whatever the value is.
-ROLES = word_set(
-    """name surname manager lead owner ceo cto doctor dentist accountant landlord supervisor advisor
-    coach contact team"""
-)
-ATTRIBUTES = ROLES | word_set(
-    """employer home title address email number timezone editor ide shell laptop phone car bank
-    provider vendor supplier branch region domain url codename favourite username handle office
-    framework database language os browser age gym school job team"""
+ATTRIBUTES = word_set(
+    """name called call surname manager boss lead owner owns ceo cto doctor dentist accountant
+    landlord supervisor advisor coach contact employer home live lives based title address email
+    number timezone editor ide shell laptop phone car drive bank provider vendor supplier branch
+    region domain url codename favourite favorite username handle framework database language os
+    browser age gym school job main primary default written hosted deadline due budget limit"""
 )

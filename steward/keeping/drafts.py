@@ -17,7 +17,7 @@ from memory.personal.features import features_of
 from memory.personal.indexes import Indexes
 from memory.query import Query
 from steward.admission.decisions import Decision, Kind, Known, Relation
-from steward.admission.updates import relate
+from steward.admission.updates import UpdateModel
 from steward.keeping.ledger import Ledger
 from steward.keeping.locks import OwnerLocks
 
@@ -28,9 +28,10 @@ _NEAREST = 8
 
 
 class Draft(Ledger):
-    def __init__(self, index: FactIndex) -> None:
+    def __init__(self, index: FactIndex, updates: UpdateModel) -> None:
         super().__init__(index.by_id)
         self._index = index
+        self._updates = updates
         # Those of the admission queue that this draft settles.
         self.tickets: list[int] = []
         # Other users who are named as authors.
@@ -64,10 +65,16 @@ class Draft(Ledger):
             self.retire(rival, fact.id)
         # History can arrive late. Then it is the fact already known that may replace this one.
         for newer in (*rivals, *near):
-            if newer.stated_at > fact.stated_at and (newer in rivals or _replaces(newer, fact)):
+            if newer.stated_at > fact.stated_at and (
+                newer in rivals or self._replaces(newer, fact)
+            ):
                 self.retire(fact, newer.id)
                 break
         return fact, [rival.id for rival in older]
+
+    def _replaces(self, new: Fact, old: Fact) -> bool:
+        relation = self._updates.relate(_known(old), new.text, new.features.unit_vector())
+        return relation is Relation.SUPERSEDES
 
     def _near(self, vector: Vector, text: str) -> list[Fact]:
         query = Query(text, text, tuple(lexical.terms(text)), vector)
@@ -85,9 +92,10 @@ class _Stale(Exception):
 
 
 class Drafts:
-    def __init__(self, records: PersonalRecords, indexes: Indexes) -> None:
+    def __init__(self, records: PersonalRecords, indexes: Indexes, updates: UpdateModel) -> None:
         self._records = records
         self._indexes = indexes
+        self._updates = updates
         self._locks = OwnerLocks()
 
     async def change(
@@ -100,7 +108,7 @@ class Drafts:
         async with self._locks(keeper):
             for attempt in range(_ATTEMPTS):
                 index = await self._indexes.facts(keeper)
-                result = await edit(draft := Draft(index))
+                result = await edit(draft := Draft(index, self._updates))
                 try:
                     if draft.changed or draft.tickets:
                         await self._store(user, keeper, epochs, index.revision, draft)
@@ -128,8 +136,3 @@ class Drafts:
 
 def _known(fact: Fact) -> Known:
     return Known(fact.id, fact.text, fact.features.unit_vector())
-
-
-def _replaces(new: Fact, old: Fact) -> bool:
-    vectors = old.features.unit_vector(), new.features.unit_vector()
-    return relate(old.text, new.text, *vectors) is Relation.SUPERSEDES

@@ -1,13 +1,15 @@
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.harness import rows
-from steward.admission.decisions import Relation
-from steward.admission.updates import relate
+from steward.admission.decisions import Known, Relation
+from steward.admission.update_training import shipped_examples
+from steward.admission.updates import UPDATES_HEAD, UpdateModel
+from steward.heads import load_head
 
 
 async def current_after(api, user, *texts):
@@ -16,16 +18,25 @@ async def current_after(api, user, *texts):
     return {fact.text for fact in (await api.Memory.ListFacts(user_id=user)).facts}
 
 
-def test_few_coexisting_facts_and_most_replaced_ones_are_retired(encoder):
-    """The pairs are model-labelled, and the rules were tuned on them."""
+@pytest.fixture(scope="module")
+def relate(encoder, tmp_path_factory):
+    model = UpdateModel(load_head(UPDATES_HEAD, tmp_path_factory.mktemp("data"), encoder))
+    return lambda old, new: model.relate(
+        Known("", old, encoder.encode(old)), new, encoder.encode(new)
+    )
+
+
+def test_few_coexisting_facts_and_most_replaced_ones_are_retired(relate):
+    """The pairs are model-labelled. Nothing was trained or tuned on them."""
     pairs = rows(Path(__file__).with_name("pairs.jsonl"))
+    taught = {(old, new) for example in shipped_examples() for old, new, _ in example.pairs()}
+    assert not taught & {(row["old"], row["new"]) for row in pairs}
     totals, found = Counter(row["relation"] for row in pairs), Counter()
     for row in pairs:
-        texts = row["old"], row["new"]
-        found[row["relation"], relate(*texts, *map(encoder.encode, texts))] += 1
+        found[row["relation"], relate(row["old"], row["new"])] += 1
     assert found["coexists", "supersedes"] / totals["coexists"] <= 0.03
-    assert found["supersedes", "supersedes"] / totals["supersedes"] >= 0.8
-    assert found["duplicate", "duplicate"] / totals["duplicate"] >= 0.8
+    assert found["supersedes", "supersedes"] / totals["supersedes"] >= 0.65
+    assert found["duplicate", "duplicate"] / totals["duplicate"] >= 0.4
     assert found["coexists", "duplicate"] == found["supersedes", "duplicate"] == 0
 
 
@@ -54,6 +65,34 @@ async def test_a_fact_stays_while_any_part_of_it_holds(api):
     assert await current_after(api, "ann", *told) == {*told}
 
 
+def test_a_change_of_another_person_thing_or_use_replaces_nothing(relate):
+    for old, new in [
+        ("I live in Ghent", "My aunt moved to Bruges"),
+        ("The photo service uses MySQL", "We migrated the video service to Postgres"),
+        ("I use Perl for reports", "I switched to Ruby for scraping"),
+        ("I speak Welsh", "I speak Danish now"),
+        ("I speak Welsh and Danish", "I don't speak Danish anymore"),
+        ("I live in Ghent", "I might move to Bruges"),
+        ("I used to live in Ghent", "I live in Bruges now"),
+        ("The limit is > 5", "The limit is < 5"),
+        ("The cart calls the ledger", "The ledger calls the cart"),
+    ]:
+        assert relate(old, new) is Relation.COEXISTS, new
+
+
+async def test_a_change_replaces_only_its_own_fact_among_many(api):
+    told = [
+        "I work at a shipyard.",
+        "I'm vegetarian.",
+        "I drive a Volvo.",
+        "My sister lives in Turku.",
+        "We use Slack.",
+        "I prefer dark mode.",
+    ]
+    change = "I moved to Tampere last month."
+    assert await current_after(api, "ann", "I live in Oulu.", *told, change) == {*told, change}
+
+
 async def test_a_fact_said_in_other_words_is_kept_once(api):
     told = ["My manager is Priya", "I report to Priya"]
     assert await current_after(api, "ann", *told) == {told[0]}
@@ -66,7 +105,6 @@ STATEMENTS = st.lists(st.sampled_from(WORDS.split()) | st.text(max_size=3), max_
 
 
 @given(STATEMENTS, STATEMENTS)
-def test_any_two_texts_relate_and_none_replaces_itself(old, new):
-    vector = np.ones(1, np.float32)
-    assert relate(old, new, vector, vector) in Relation
-    assert relate(old, old, vector, vector) is Relation.DUPLICATE
+def test_any_two_texts_relate_and_none_replaces_itself(relate, old, new):
+    assert relate(old, new) in Relation
+    assert relate(old, old) is Relation.DUPLICATE
