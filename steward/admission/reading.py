@@ -51,7 +51,7 @@ class Reading:
     @cached_property
     def topics(self) -> set[str]:
         named = {known.TOPIC_OF.get(text, "") for text in self.texts}
-        kinds = {word.kind for word in self.content if word.sort != "time"}
+        kinds = {word.kind for word in self.content if word.sort in ("name", "quality")}
         if "moved" in self.texts and kinds <= {"", "city", "country"}:
             named.add("home")
         return (named | kinds) - {""}
