@@ -10,7 +10,7 @@ from steward.admission.sentences import MAX_SENTENCE_CHARACTERS
 from steward.heads import Head
 
 UPDATES_HEAD = "updates"
-# On known statements held out of training, about 1.5% of coexisting facts score higher.
+# On known statements held out of training, about 2% of hard coexisting pairs score higher.
 REPLACE_ABOVE = 0.75
 RESTATE_ABOVE = 0.85
 
