@@ -25,7 +25,7 @@ from memory.errors import StewardError, StorageFull, Unavailable
 from memory.vectors import EVERYTHING, Hit, Payload, Point, Scored, Weights, Where
 
 MAX_LOADED_SHARDS = 64
-# Below this a scan of the full vectors takes as long as one of their int8 copies.
+# Below this a scan of the full vectors takes as long as one of their 4-bit copies.
 _MIN_QUANTISED_POINTS = 2_000
 _ALIASES = "aliases.json"
 _SCRATCH = ".scratch"
@@ -190,7 +190,10 @@ class EdgeStore:
         return shard
 
 
-_RESCORED = edge.SearchParams(hnsw_ef=128, quantization=edge.QuantizationSearchParams(rescore=True))
+# Twice as many as are wanted get their exact score, which makes up for the coarse scan.
+_RESCORED = edge.SearchParams(
+    hnsw_ef=128, quantization=edge.QuantizationSearchParams(rescore=True, oversampling=2)
+)
 
 
 def _config(dimensions: int, links: int, **options: Any) -> edge.EdgeConfig:
@@ -215,12 +218,14 @@ def _open_config(dimensions: int) -> edge.EdgeConfig:
 
 def _sealed_config(dimensions: int, points: int) -> edge.EdgeConfig:
     large = points >= _MIN_QUANTISED_POINTS
-    int8 = edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=edge.Memory.Pinned)
+    coarse = edge.TurboQuantQuantizationConfig(
+        bits=edge.TurboQuantBitSize.Bits4, memory=edge.Memory.Pinned
+    )
     return _config(
         dimensions,
         GRAPH_LINKS if points > MAX_SCANNED_POINTS else 0,
         sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
-        quantization_config=int8 if large else None,
+        quantization_config=coarse if large else None,
         optimizers=edge.EdgeOptimizersConfig(
             default_segment_number=1, indexing_threshold=int(large)
         ),
