@@ -29,7 +29,8 @@ def passage_vector(encoder: Encoder, text: str) -> Vector:
         return vector
     subject = prose.partition("\n")[0]
     both = vector + encoder.encode(subject + code, _CODE_WINDOW) * np.float32(_CODE_SHARE)
-    return (both / np.linalg.norm(both)).astype(np.float32)
+    unit: Vector = both / np.linalg.norm(both)
+    return unit
 
 
 class Points:
