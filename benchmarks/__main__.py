@@ -65,7 +65,11 @@ def plot(figures):
     picture, panels = pyplot.subplots(1, len(charts), figsize=(9, 2.4), layout="constrained")
     for panel, (title, bars) in zip(panels, charts.items(), strict=True):
         colours = ["#0b6e4f" if label == "Assemble" else "#a0a7ad" for label in bars]
-        panel.bar_label(panel.barh([*bars], [*bars.values()], color=colours), fmt="%.3g", padding=3)
+        panel.bar_label(
+            panel.barh([*bars], [*bars.values()], color=colours),
+            fmt=lambda value: f"{value:.{0 if value > 100 else 1}f}",
+            padding=3,
+        )
         panel.set(title=title, xticks=[], xlim=(0, max(bars.values()) * 1.15))
         panel.invert_yaxis()
         panel.spines[["top", "right", "bottom"]].set_visible(False)

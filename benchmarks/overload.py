@@ -3,7 +3,8 @@
 The workload is that of the speed section. Calls arrive on schedule for six seconds at three times
 the peak rate, with a deadline of two seconds. The client runs on the same cores, and its own work
 on the refused calls counts against the server. The quiet tenant calls 20 times a second during
-another tenant's flood. To freeze the telemetry store, another process holds SQLite's write lock.
+another tenant's flood. To freeze the telemetry store, another process holds SQLite's write lock, in five
+rounds that alternate with ordinary ones.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ import time
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import grpc
@@ -52,8 +54,14 @@ async def measure(data):
             after = await one_by_one(assemble, work.many(600))
 
             with closing(sqlite3.connect(Path(folder, "records.sqlite"), timeout=60)) as frozen:
-                frozen.execute("BEGIN IMMEDIATE")
-                unheard = await one_by_one(assemble, work.many(1_200))
+                ratios = []
+                for _ in range(5):
+                    usual = await one_by_one(assemble, work.many(300))
+                    frozen.execute("BEGIN IMMEDIATE")
+                    unheard = await one_by_one(assemble, work.many(300))
+                    frozen.rollback()
+                    assert not unheard.errors
+                    ratios.append(unheard.p(50) / usual.p(50))
 
     shed = statuses[grpc.StatusCode.RESOURCE_EXHAUSTED]
     return [
@@ -63,7 +71,7 @@ async def measure(data):
         Figure("The quiet tenant meanwhile", str(other), "no errors", not other.errors),
         Figure("Before the flood", str(before)),
         Figure("Straight after it", str(after), "no errors", not after.errors),
-        Figure("With the telemetry store frozen", str(unheard), "no errors", not unheard.errors),
+        Figure.ratio("p50 with the telemetry store frozen", median(ratios), at_most=1.1),
     ]
 
 

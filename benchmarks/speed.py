@@ -10,6 +10,9 @@ Hugging Face encoder and the number of threads that suits them best. mem0 stores
 returns 20. semantic-router has 100 examples for each mode. The floor is a bare gRPC server that
 encodes the text and searches the docs once. Calls per second are with eight callers; mem0's are
 the better of one process and one per core.
+
+The lead over mem0 comes from the encoder. Patched to use ours, its search alone, in process, takes
+less time than a whole `Assemble` over gRPC.
 """
 
 import time

@@ -58,7 +58,10 @@ async def _timings(api):
     ):
         figures.append(Figure(name, f"{ms:.0f} ms", f"≤ {limit} ms", ms <= limit))
     wrong = await median("SPECULATIVE", SMALL_TALK)
-    return [*figures, Figure("Wrong forecast", f"{wrong:.0f} ms ({wrong - serial:+.0f} on serial)")]
+    return [
+        *figures,
+        Figure("Wrong forecast", f"{wrong:.0f} ms ({round(wrong - serial):+} on serial)"),
+    ]
 
 
 async def _forecasts(api, llm, data):

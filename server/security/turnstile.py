@@ -14,6 +14,10 @@ _BYTES_PER_PLACE = 256 * 1024
 _TICK_SECONDS = 0.001
 # An event loop that is later than this for a tick has no time to spare.
 _ON_TIME_SECONDS = 0.0016
+# With this many waiting, taking calls from gRPC comes before working on them.
+_FLOOD = 64
+# gRPC hands over a backlog with shorter pauses than this.
+_PAUSE_SECONDS = 0.0003
 
 
 class Turnstile:
@@ -32,6 +36,7 @@ class Turnstile:
         self._queues: dict[str, deque[asyncio.Future[None]]] = {}
         self._places: Counter[str] = Counter()
         self._ticking = False
+        self._last_arrival = 0.0
 
     @property
     def waiting(self) -> int:
@@ -42,6 +47,7 @@ class Turnstile:
         if self._inside < self._width and not self._queues:
             self._admit(tenant)
             return
+        self._last_arrival = time.perf_counter()
         full = self._places[tenant] >= self._max_waiting
         if full or self._running[tenant] >= MAX_RUNNING_PER_TENANT:
             raise _overloaded()
@@ -65,8 +71,11 @@ class Turnstile:
     def leave(self, tenant: str) -> None:
         self._running[tenant] -= 1
         self._inside -= 1
-        if self._inside < self._width:
+        if self._inside < self._assured_width():
             self._admit_next()
+
+    def _assured_width(self) -> int:
+        return self._width if self.waiting < _FLOOD else 1
 
     def _admit(self, tenant: str) -> None:
         self._running[tenant] += 1
@@ -91,7 +100,9 @@ class Turnstile:
 
     def _tick(self, since: float) -> None:
         self._ticking = False
-        if time.perf_counter() - since < _ON_TIME_SECONDS and self._encoder_idle():
+        now = time.perf_counter()
+        spare = now - since < _ON_TIME_SECONDS and now - self._last_arrival > _PAUSE_SECONDS
+        if self._inside < self._assured_width() or (spare and self._encoder_idle()):
             self._admit_next()
         self._tick_soon()
 
