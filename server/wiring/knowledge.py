@@ -20,6 +20,8 @@ from steward.knowledge.reports import Outcome, Progress, Result
 from steward.knowledge.rollout import SyncRequest, Works
 from steward.knowledge.sync_lock import SyncLock
 
+# Emptied at every start, so it has a name that no folder of the user's has.
+SCRATCH_FOLDER = ".memory-steward-scratch"
 # How long another replica's switch or rollback can go unseen.
 _FOLLOW_SECONDS = 0.25
 _TIDY_SECONDS = 10
@@ -30,10 +32,11 @@ logger = logging.getLogger(__name__)
 async def open_knowledge(core: Core, vectors: VectorStore) -> Library:
     settings, every = core.settings.knowledge, core.background.every
     library = await _open_library(core, vectors)
-    scratch, parsed = (core.settings.data_dir / name for name in ("builds", "parsed"))
+    workplace = core.settings.data_dir / SCRATCH_FOLDER
+    shutil.rmtree(workplace, ignore_errors=True)
+    scratch, parsed = workplace / "builds", workplace / "parsed"
     for folder in (scratch, parsed):
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
 
     works = Works(library, core.encoders, core.clock, settings.checks, LRUCache(1_000))
     tools = Tools(core.settings.encoder, vectors.workshop, parsed)

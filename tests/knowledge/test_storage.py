@@ -18,6 +18,7 @@ from memory.query import prepare
 from memory.references.catalog import Catalog
 from memory.references.library import Library
 from server.wiring.core import RECORDS_FILE
+from server.wiring.knowledge import SCRATCH_FOLDER
 from steward.knowledge.reindexing import reindex
 from tests.knowledge.handbook import (
     QUESTION,
@@ -34,16 +35,18 @@ from tests.support.knowledge import entry, sync, sync_docs, write_manifest, writ
 from tests.support.qdrant import simulated_qdrant
 from tests.support.servers import eventually, serving, serving_process
 
+BUILDS = f"{SCRATCH_FOLDER}/builds"
+
 
 def builders(data_dir):
     """The process groups of the builds that use this data folder."""
     listed = subprocess.check_output(["ps", "-Aww", "-o", "pgid=,args="], text=True).splitlines()
-    return {int(line.split()[0]) for line in listed if f"{data_dir}/builds/" in line}
+    return {int(line.split()[0]) for line in listed if f"{data_dir}/{BUILDS}/" in line}
 
 
 async def cleared(data_dir):
     async def check():
-        left = [*data_dir.glob("builds/*"), *data_dir.glob("vectors/.scratch/ref_*")]
+        left = [*data_dir.glob(f"{BUILDS}/*"), *data_dir.glob("vectors/.scratch/ref_*")]
         return not left and not builders(data_dir)
 
     await eventually(check)
@@ -234,3 +237,16 @@ async def test_a_server_starts_and_degrades_while_qdrant_is_frozen_or_down(data_
         assert await degraded()
         with refused("UNAVAILABLE", "qdrant_url"):
             await api.Knowledge.Rollback(product="ferry")
+
+
+async def test_a_data_folder_may_hold_the_users_own_files(tmp_path):
+    own = [
+        tmp_path / name / "mine/notes.txt" for name in ("builds", "parsed", "scratch", "vectors")
+    ]
+    for path in own:
+        path.parent.mkdir(parents=True)
+        path.write_text("mine")
+    async with serving(tmp_path) as api:
+        await sync_docs(api, handbook(5), "ferry", "1")
+        await api.Knowledge.Prune(product="ferry")
+    assert [path.read_text() for path in own] == ["mine"] * len(own)
