@@ -16,6 +16,7 @@ import json
 import re
 import shutil
 import time
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,6 +29,7 @@ from memory.backends.hub import model_file
 from memory.encoding import PASSAGE_WINDOW
 from memory.errors import InvalidFile
 from memory.fetching import Access
+from memory.references.passages import searched_text
 from router.anticipation.readers.calendar import read_calendar
 from router.anticipation.readers.mail import read_mail
 from router.anticipation.readers.message import parse_message
@@ -60,7 +62,7 @@ def docs(folder):
     began = time.process_time()
     chunks = read_chunks(Source(folder, folder, include=("*.md",))).chunks
     seconds = time.process_time() - began
-    sizes = [len(tokenizer.encode(chunk.passage).ids) for chunk in chunks]
+    sizes = [len(tokenizer.encode(searched_text(asdict(chunk))).ids) for chunk in chunks]
     fitting = sum(size <= PASSAGE_WINDOW for size in sizes) / len(sizes)
     pages = (page.read_text("utf-8") for page in folder.rglob("*.md"))
     blocks = [code for page in pages for code in re.findall(r"(?ms)^```.*?^```", page)]

@@ -180,4 +180,6 @@ def test_any_file_is_read_or_skipped_and_its_text_can_be_stored(content):
     with TemporaryDirectory() as folder:
         reading = read(Path(folder), dict.fromkeys(names, content))
     assert {item.page for item in (*reading.chunks, *reading.skipped)} == names
-    assert all(c.text.strip() and b"\0" not in c.passage.encode() for c in reading.chunks)
+    for chunk in reading.chunks:
+        assert chunk.text.strip()
+        assert b"\0" not in "".join((*chunk.headings, chunk.text)).encode()

@@ -29,11 +29,6 @@ class Chunk:
     headings: tuple[str, ...]
     text: str
 
-    @property
-    def passage(self) -> str:
-        """What to encode and index: the text, with the headings that give it its subject."""
-        return f"{' > '.join(self.headings)}\n{self.text}" if self.headings else self.text
-
 
 def chunks_of(page: str, outline: Outline) -> Iterator[Chunk]:
     for headings, blocks in _sections(outline):
