@@ -3,8 +3,8 @@
 The workload is that of the speed section. Calls arrive on schedule for six seconds at three times
 the peak rate, with a deadline of two seconds. The client runs on the same cores, and its own work
 on the refused calls counts against the server. The quiet tenant calls 20 times a second during
-another tenant's flood. To freeze the telemetry store, another process holds SQLite's write lock, in five
-rounds that alternate with ordinary ones.
+another tenant's flood. To freeze the telemetry store, another process holds SQLite's write lock,
+in five rounds that alternate with ordinary ones.
 """
 
 import asyncio
