@@ -39,6 +39,10 @@ class Timings:
     ms: list[float]
     errors: int = 0
 
+    @classmethod
+    def joined(cls, parts):
+        return cls([ms for part in parts for ms in part.ms], sum(part.errors for part in parts))
+
     def p(self, percent: float) -> float:
         return float(np.percentile(self.ms, percent))
 
@@ -65,6 +69,18 @@ def _timings(outcomes) -> Timings:
 
 async def one_by_one(call, arguments) -> Timings:
     return _timings([await _timed(call, argument, time.perf_counter()) for argument in arguments])
+
+
+async def in_turns(subjects, arguments, size: int) -> dict[str, list]:
+    """Each subject's result for each `size` arguments.
+
+    A shared machine's speed drifts by more than the gaps that are measured, so subjects alternate.
+    """
+    results = {name: [] for name in subjects}
+    for start in range(0, len(arguments), size):
+        for name, subject in subjects.items():
+            results[name].append(await subject(arguments[start : start + size]))
+    return results
 
 
 async def at_rate(call, arguments, per_second: float) -> Timings:

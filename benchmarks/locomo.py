@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.harness import Figure, main
-from benchmarks.peers import ask_peers
+from benchmarks.peers import peers
 from memory import fusion, lexical
 from memory.personal.turns import Turn
 from tests.support.memory import facts
@@ -131,7 +131,8 @@ def by_bm25(conversations):
 
 async def by_mem0(conversations):
     jobs = [([t.input for t in c.turns], [q.text for q in c.questions]) for c in conversations]
-    results = (await ask_peers(mem0_recall={"conversations": jobs}))["mem0_recall"]
+    async with peers() as ask:
+        results = await ask("mem0_recall", conversations=jobs)
     found = {c.user: places for c, places in zip(conversations, results, strict=True)}
 
     async def retrieve(conversation, question):

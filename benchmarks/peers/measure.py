@@ -1,19 +1,18 @@
-"""Runs in the peers' environment. It replaces a file of jobs with their results."""
+"""Runs in the peers' environment. It answers each line of its input with a line of JSON."""
 
 import json
-import multiprocessing
 import os
-import statistics
 import sys
 import time
-from pathlib import Path
+from functools import partial
 from tempfile import mkdtemp
 
 import torch
 from mem0 import Memory
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-CORES = os.cpu_count()
+
+subjects = {}
 
 
 def _mem0(store):
@@ -32,8 +31,10 @@ def _mem0(store):
     )
 
 
-def _filled(store, texts):
+def _filled(store, texts, embed=None):
     memory = _mem0(store)
+    if embed:
+        memory.embedding_model.embed = embed
     messages = [{"role": "user", "content": text} for text in texts]
     added = memory.add(messages, user_id="ann", infer=False)["results"]
     return memory, {result["id"]: place for place, result in enumerate(added)}
@@ -41,40 +42,6 @@ def _filled(store, texts):
 
 def _search(memory, text):
     return memory.search(text, filters={"user_id": "ann"}, top_k=20)["results"]
-
-
-def _milliseconds(call, texts):
-    times = []
-    for text in texts:
-        start = time.perf_counter()
-        call(text)
-        times.append((time.perf_counter() - start) * 1000)
-    return times
-
-
-def _at_its_best(call, texts):
-    """With one thread or with all, whichever is quicker on a sample."""
-
-    def median_with(threads):
-        torch.set_num_threads(threads)
-        return statistics.median(_milliseconds(call, texts[:40]))
-
-    torch.set_num_threads(min((1, CORES), key=median_with))
-    return _milliseconds(call, texts)
-
-
-def _per_second_on_every_core(call, texts):
-    workers = [
-        multiprocessing.get_context("fork").Process(target=_milliseconds, args=(call, texts))
-        for _ in range(CORES)
-    ]
-    start = time.perf_counter()
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
-        assert worker.exitcode == 0
-    return CORES * len(texts) / (time.perf_counter() - start)
 
 
 def _int8_encoder(weights, tokenizer):
@@ -100,21 +67,27 @@ def _int8_encoder(weights, tokenizer):
     return embed
 
 
-def mem0_speed(history, turns, int8):
-    # Forking is safe only while PyTorch has started no threads.
-    torch.set_num_threads(1)
-    faiss, _ = _filled("faiss", history)
-    forked = _per_second_on_every_core(lambda text: _search(faiss, text), turns[:300])
-    on_faiss = _at_its_best(lambda text: _search(faiss, text), turns)
-    default, _ = _filled("qdrant", history)
-    on_default = _milliseconds(lambda text: _search(default, text), turns[:150])
-    faiss.embedding_model.embed = _int8_encoder(*int8)
-    return {
-        "faiss": on_faiss,
-        "default": on_default,
-        "int8": _milliseconds(lambda text: _search(faiss, text), turns),
-        "per_second": max(forked, 1000 / statistics.mean(on_faiss)),
-    }
+def add_mem0(name, store, history, int8=None):
+    memory, _ = _filled(store, history, int8 and _int8_encoder(*int8))
+    subjects[name] = partial(_search, memory)
+
+
+def add_semantic_router(name, utterances):
+    from semantic_router import IndexedRouter, Route
+    from semantic_router.encoders import HuggingFaceEncoder
+
+    routes = [Route(name=mode, utterances=texts) for mode, texts in utterances.items()]
+    subjects[name] = IndexedRouter(encoder=HuggingFaceEncoder(name=MODEL), routes=routes)
+
+
+def milliseconds(name, texts, threads):
+    torch.set_num_threads(threads)
+    times = []
+    for text in texts:
+        start = time.perf_counter()
+        subjects[name](text)
+        times.append((time.perf_counter() - start) * 1000)
+    return times
 
 
 def mem0_recall(conversations):
@@ -126,16 +99,9 @@ def mem0_recall(conversations):
     return found
 
 
-def semantic_router(utterances, turns):
-    from semantic_router import IndexedRouter, Route
-    from semantic_router.encoders import HuggingFaceEncoder
-
-    routes = [Route(name=mode, utterances=texts) for mode, texts in utterances.items()]
-    router = IndexedRouter(encoder=HuggingFaceEncoder(name=MODEL), routes=routes)
-    return _at_its_best(router, turns)
-
-
 if __name__ == "__main__":
-    file = Path(sys.argv[1])
-    jobs = json.loads(file.read_bytes())
-    file.write_text(json.dumps({name: globals()[name](**given) for name, given in jobs.items()}))
+    answers, sys.stdout = sys.stdout, sys.stderr
+    # Several of these processes may be filling their stores at once.
+    torch.set_num_threads(1)
+    for name, arguments in map(json.loads, sys.stdin):
+        print(json.dumps(globals()[name](**arguments)), file=answers, flush=True)
