@@ -31,7 +31,7 @@ TITLES = {
     "recall": "Search as memory grows",
     "dialogue": "Dialogue state",
     "anticipation": "Prefetch and activation",
-    "readers": "Calendars and mail",
+    "readers": "Outside files",
     "soak": "Soak",
 }
 
