@@ -1,6 +1,7 @@
 """Any OpenAI-compatible chat endpoint, asked for strict JSON within a deadline."""
 
 import asyncio
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, HttpUrl, SecretStr, ValidationError
@@ -34,6 +35,12 @@ class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
 
 
+@cache
+def _response_format(answer: type[BaseModel]) -> dict[str, Any]:
+    schema = {"name": "answer", "strict": True, "schema": answer.model_json_schema()}
+    return {"type": "json_schema", "json_schema": schema}
+
+
 class Llm:
     def __init__(self, settings: LlmSettings) -> None:
         import httpx
@@ -55,12 +62,11 @@ class Llm:
         """Anything but a timely answer of the right shape is `Unavailable`. Redact `user` first."""
         import httpx
 
-        schema = {"name": "answer", "strict": True, "schema": answer.model_json_schema()}
         request = {
             "model": self.model,
             **self._sampling,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
-            "response_format": {"type": "json_schema", "json_schema": schema},
+            "response_format": _response_format(answer),
         }
         try:
             async with asyncio.timeout(deadline or self._deadline):
