@@ -1,10 +1,12 @@
 """A ten-minute soak.
 
 It is not part of a plain `make bench`: run `make bench ARGS=soak`. Fifty users talk, record turns,
-search, prefetch, trigger activations and ask to be forgotten, at 60 turns a second. The docs switch
+search, prefetch, trigger activations and ask to be forgotten, at 25 turns a second. The docs switch
 versions every five seconds. The simulated LLM and the simulated source each hang or fail for a
 while every half minute. The server shares the driver's process, so that its tasks can be counted.
-Each figure compares the third minute with the last.
+The semantic cache and the cache of personal memory are set small, so that they fill early and hide
+no leak. Each figure compares the third minute with the last: flat is at most 5% and five more. A
+write that meets a `Forget` fails with `REVISION_CONFLICT`, as it should.
 """
 
 import asyncio
@@ -26,7 +28,7 @@ from tests.support.knowledge import sync_docs
 from tests.support.servers import serving
 
 MINUTES = 10
-PER_SECOND = 60
+PER_SECOND = 25
 READING = {"mode": "engineering", "intent": "recall", "confidence": 0.9}
 
 
@@ -58,11 +60,15 @@ async def measure(data):
         simulated_llm(lambda _: READING) as llm,
         simulated_source(lambda subject: [f"About {subject[:40]}"]) as source,
     ):
-        steward = {"llm": {"base_url": llm.url, "model": "simulated", "deadline_seconds": 0.5}}
-        sources = [source_at(source, deadline_seconds=0.5)]
+        endpoint = {"base_url": llm.url, "model": "simulated", "deadline_seconds": 0.5}
+        settings = {
+            "steward": {"llm": endpoint, "cache": {"max_entries": 500}},
+            "memory": {"cache_megabytes": 4},
+            "sources": [source_at(source, deadline_seconds=0.5)],
+        }
         with TemporaryDirectory() as folder:
             async with (
-                serving(folder, steward=steward, sources=sources) as api,
+                serving(folder, **settings) as api,
                 asyncio.TaskGroup() as calls,
             ):
                 await sync_docs(api, docs_of("1.0"), "ferry", "1.0", default=True)
@@ -89,7 +95,7 @@ async def measure(data):
         ("Memory, MB", "Tasks", "File handles"), zip(*samples, strict=True), strict=True
     ):
         early, late = statistics.median(series[120:180]), statistics.median(series[-60:])
-        flat = late <= 1.1 * early + 5
+        flat = late <= 1.05 * early + 5
         figures.append(Figure(name, f"{early:.0f}, then {late:.0f}", "flat", flat))
     return figures
 
