@@ -32,6 +32,11 @@ class HotStore(Holder, Protocol):
         """
 
 
+def trimmed(value: bytes) -> bytes:
+    """A copy to keep: orjson's result holds a buffer of at least 4 KB, however short it is."""
+    return bytes(memoryview(value))
+
+
 class LocalHotStore:
     """Hot state in this process. Past `max_bytes`, the values written longest ago go first."""
 
@@ -50,7 +55,7 @@ class LocalHotStore:
     async def put(self, owner: Owner, name: str, value: bytes, seconds: float) -> None:
         now = self._clock().timestamp()
         self._drop(owner.key, name)
-        self._values[owner.key, name] = (value, now + seconds)
+        self._values[owner.key, name] = (trimmed(value), now + seconds)
         self._names.setdefault(owner.key, set()).add(name)
         self._room -= _ENTRY_BYTES + len(name) + len(value)
         while self._values:

@@ -10,6 +10,7 @@ import orjson
 from cachetools import LRUCache
 
 from memory.dialogue.state import DialogueState, Exchange
+from memory.hot import trimmed
 from memory.identity import Conversation, digest
 
 REVISION = "revision"
@@ -90,7 +91,7 @@ class Record:
             if value is None:
                 fields.pop(name, None)
             else:
-                fields[name] = value
+                fields[name] = trimmed(value)
                 size += len(name) + len(value)
         after = Record(sequence, fields)
         # What is already decoded is handed on, so that a change costs by its own size.

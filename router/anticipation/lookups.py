@@ -196,8 +196,7 @@ def _encoded(held: Held) -> bytes:
     items = [(item.id, item.text, item.source, item.relevance) for item in held.found.items]
     dropped = [(drop.id, drop.reason) for drop in held.found.dropped]
     fields = (held.loaded_at.timestamp(), asked.stamp, asked.wording, vector, items, dropped)
-    # orjson's result keeps a buffer of at least 4 KB; a copy has the size of its content.
-    return bytes(memoryview(orjson.dumps(fields)))
+    return orjson.dumps(fields)
 
 
 def _decoded(value: bytes) -> Held:
