@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # Git is for manifests and docs that are kept in repositories.
 RUN apt-get update \

@@ -1,5 +1,5 @@
 # Each target makes the virtual environment that it needs.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
@@ -55,7 +55,7 @@ extras: .venv/.extras .venv-litellm/.ready
 # An older generator, so that the stubs load under the grpcio and protobuf that gateways pin.
 .venv-stubs/.ready:
 	$(PYTHON) -m venv .venv-stubs
-	.venv-stubs/bin/python $(INSTALL) grpcio-tools==1.71.2 mypy-protobuf==3.6.0
+	.venv-stubs/bin/python $(INSTALL) grpcio-tools==1.75.1 mypy-protobuf==5.1.0
 	touch $@
 
 .venv-litellm/.ready: examples/litellm/requirements.txt client/pyproject.toml

@@ -3,28 +3,28 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _FactKind:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _FactKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_FactKind.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _FactKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FactKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     FACT_KIND_UNSPECIFIED: _FactKind.ValueType  # 0
     FACT_KIND_FACT: _FactKind.ValueType  # 1
     FACT_KIND_PREFERENCE: _FactKind.ValueType  # 2
@@ -39,96 +39,108 @@ FACT_KIND_FACT: FactKind.ValueType  # 1
 FACT_KIND_PREFERENCE: FactKind.ValueType  # 2
 FACT_KIND_DECISION: FactKind.ValueType  # 3
 FACT_KIND_CONSTRAINT: FactKind.ValueType  # 4
-global___FactKind = FactKind
+Global___FactKind: _TypeAlias = FactKind  # noqa: Y015
 
-@typing.final
-class AdmitRequest(google.protobuf.message.Message):
+@_typing.final
+class AdmitRequest(_message.Message):
     """Text that may hold facts. It is not stored as a turn: only its facts are kept."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    INPUT_FIELD_NUMBER: builtins.int
-    SPACE_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    input: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    SPACE_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    input: _builtins.str
     """Up to 1 MB."""
-    space: builtins.str
+    space: _builtins.str
     """Stores the facts in this team space instead of the user's own memory, with the user as their
     author. Any request of the tenant that lists the space recalls them.
     """
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        input: builtins.str = ...,
-        space: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        input: _builtins.str = ...,
+        space: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["input", b"input", "space", b"space", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "space", b"space", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AdmitRequest = AdmitRequest
+Global___AdmitRequest: _TypeAlias = AdmitRequest  # noqa: Y015
 
-@typing.final
-class AdmitResponse(google.protobuf.message.Message):
+@_typing.final
+class AdmitResponse(_message.Message):
     """What became of the text."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    DECISIONS_FIELD_NUMBER: builtins.int
-    @property
-    def decisions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___AdmissionDecision]:
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___AdmissionDecision]:
         """One for each sentence, in order."""
 
     def __init__(
         self,
         *,
-        decisions: collections.abc.Iterable[global___AdmissionDecision] | None = ...,
+        decisions: _abc.Iterable[Global___AdmissionDecision] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["decisions", b"decisions"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AdmitResponse = AdmitResponse
+Global___AdmitResponse: _TypeAlias = AdmitResponse  # noqa: Y015
 
-@typing.final
-class AdmissionDecision(google.protobuf.message.Message):
+@_typing.final
+class AdmissionDecision(_message.Message):
     """What became of one sentence. Credentials in it are masked."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SENTENCE_FIELD_NUMBER: builtins.int
-    ADMITTED_FIELD_NUMBER: builtins.int
-    REASON_FIELD_NUMBER: builtins.int
-    FACT_FIELD_NUMBER: builtins.int
-    FACT_ID_FIELD_NUMBER: builtins.int
-    KIND_FIELD_NUMBER: builtins.int
-    STANDING_FIELD_NUMBER: builtins.int
-    REPLACED_FACT_IDS_FIELD_NUMBER: builtins.int
-    sentence: builtins.str
-    admitted: builtins.bool
+    SENTENCE_FIELD_NUMBER: _builtins.int
+    ADMITTED_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    FACT_FIELD_NUMBER: _builtins.int
+    FACT_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    REPLACED_FACT_IDS_FIELD_NUMBER: _builtins.int
+    sentence: _builtins.str
+    admitted: _builtins.bool
     """Whether memory now holds it, as a new fact or as one that was already known."""
-    reason: builtins.str
+    reason: _builtins.str
     """A stable word, such as "admitted", "duplicate", "question", "transient" or "pasted"."""
-    fact: builtins.str
+    fact: _builtins.str
     """This and the following are set only if it was admitted. The part that is a fact."""
-    fact_id: builtins.str
-    kind: global___FactKind.ValueType
-    standing: builtins.bool
+    fact_id: _builtins.str
+    kind: Global___FactKind.ValueType
+    standing: _builtins.bool
     """A preference about answers, which goes into every prompt."""
-    @property
-    def replaced_fact_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def replaced_fact_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The facts that this one made history."""
 
     def __init__(
         self,
         *,
-        sentence: builtins.str = ...,
-        admitted: builtins.bool = ...,
-        reason: builtins.str = ...,
-        fact: builtins.str = ...,
-        fact_id: builtins.str = ...,
-        kind: global___FactKind.ValueType = ...,
-        standing: builtins.bool = ...,
-        replaced_fact_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        sentence: _builtins.str = ...,
+        admitted: _builtins.bool = ...,
+        reason: _builtins.str = ...,
+        fact: _builtins.str = ...,
+        fact_id: _builtins.str = ...,
+        kind: Global___FactKind.ValueType = ...,
+        standing: _builtins.bool = ...,
+        replaced_fact_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["admitted", b"admitted", "fact", b"fact", "fact_id", b"fact_id", "kind", b"kind", "reason", b"reason", "replaced_fact_ids", b"replaced_fact_ids", "sentence", b"sentence", "standing", b"standing"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["admitted", b"admitted", "fact", b"fact", "fact_id", b"fact_id", "kind", b"kind", "reason", b"reason", "replaced_fact_ids", b"replaced_fact_ids", "sentence", b"sentence", "standing", b"standing"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AdmissionDecision = AdmissionDecision
+Global___AdmissionDecision: _TypeAlias = AdmissionDecision  # noqa: Y015

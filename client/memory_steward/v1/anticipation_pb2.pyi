@@ -3,29 +3,29 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
-import google.protobuf.timestamp_pb2
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _PrefetchRefusal:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _PrefetchRefusalEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_PrefetchRefusal.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _PrefetchRefusalEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PrefetchRefusal.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     PREFETCH_REFUSAL_UNSPECIFIED: _PrefetchRefusal.ValueType  # 0
     """It started."""
     PREFETCH_REFUSAL_DISABLED: _PrefetchRefusal.ValueType  # 1
@@ -58,14 +58,14 @@ PREFETCH_REFUSAL_DAILY_BUDGET: PrefetchRefusal.ValueType  # 5
 """The tenant has had this day's prefetches."""
 PREFETCH_REFUSAL_UNAVAILABLE: PrefetchRefusal.ValueType  # 6
 """A store is down, so the caps cannot be checked, or too many look-ups are in flight."""
-global___PrefetchRefusal = PrefetchRefusal
+Global___PrefetchRefusal: _TypeAlias = PrefetchRefusal  # noqa: Y015
 
 class _TriggerKind:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _TriggerKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_TriggerKind.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _TriggerKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TriggerKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     TRIGGER_KIND_UNSPECIFIED: _TriggerKind.ValueType  # 0
     """In Router.Activate: TRIGGER_KIND_SYSTEM."""
     TRIGGER_KIND_CALENDAR: _TriggerKind.ValueType  # 1
@@ -86,14 +86,14 @@ TRIGGER_KIND_DEADLINE: TriggerKind.ValueType  # 3
 TRIGGER_KIND_MAIL: TriggerKind.ValueType  # 4
 TRIGGER_KIND_CHAT: TriggerKind.ValueType  # 5
 TRIGGER_KIND_SYSTEM: TriggerKind.ValueType  # 6
-global___TriggerKind = TriggerKind
+Global___TriggerKind: _TypeAlias = TriggerKind  # noqa: Y015
 
 class _Freshness:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _FreshnessEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Freshness.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _FreshnessEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Freshness.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     FRESHNESS_UNSPECIFIED: _Freshness.ValueType  # 0
     """Nothing is held: it is on its way, has failed, or new information has invalidated it."""
     FRESHNESS_FRESH: _Freshness.ValueType  # 1
@@ -114,232 +114,257 @@ FRESHNESS_AGEING: Freshness.ValueType  # 2
 """Under 60 minutes. It is used, and is due to be loaded again."""
 FRESHNESS_STALE: Freshness.ValueType  # 3
 """Older. It is not used."""
-global___Freshness = Freshness
+Global___Freshness: _TypeAlias = Freshness  # noqa: Y015
 
-@typing.final
-class PrefetchRequest(google.protobuf.message.Message):
+@_typing.final
+class PrefetchRequest(_message.Message):
     """A prompt that is about to be sent."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    INPUT_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
     """Required."""
-    session_id: builtins.str
+    session_id: _builtins.str
     """Only calls with the same session_id use the result. It may be empty."""
-    input: builtins.str
+    input: _builtins.str
     """Required; at most 1 MB."""
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        session_id: builtins.str = ...,
-        input: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        input: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["input", b"input", "session_id", b"session_id", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "session_id", b"session_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PrefetchRequest = PrefetchRequest
+Global___PrefetchRequest: _TypeAlias = PrefetchRequest  # noqa: Y015
 
-@typing.final
-class PrefetchResponse(google.protobuf.message.Message):
+@_typing.final
+class PrefetchResponse(_message.Message):
     """Whether the prefetch started."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    STARTED_FIELD_NUMBER: builtins.int
-    REFUSAL_FIELD_NUMBER: builtins.int
-    REASON_FIELD_NUMBER: builtins.int
-    started: builtins.bool
-    refusal: global___PrefetchRefusal.ValueType
-    reason: builtins.str
+    STARTED_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    started: _builtins.bool
+    refusal: Global___PrefetchRefusal.ValueType
+    reason: _builtins.str
     """The refusal in plain words. Empty if it started."""
     def __init__(
         self,
         *,
-        started: builtins.bool = ...,
-        refusal: global___PrefetchRefusal.ValueType = ...,
-        reason: builtins.str = ...,
+        started: _builtins.bool = ...,
+        refusal: Global___PrefetchRefusal.ValueType = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["reason", b"reason", "refusal", b"refusal", "started", b"started"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "refusal", b"refusal", "started", b"started"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PrefetchResponse = PrefetchResponse
+Global___PrefetchResponse: _TypeAlias = PrefetchResponse  # noqa: Y015
 
-@typing.final
-class ActivateRequest(google.protobuf.message.Message):
+@_typing.final
+class ActivateRequest(_message.Message):
     """An event that makes some context likely to be needed. It is current for an hour."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    KIND_FIELD_NUMBER: builtins.int
-    EVENT_ID_FIELD_NUMBER: builtins.int
-    TITLE_FIELD_NUMBER: builtins.int
-    TEXT_FIELD_NUMBER: builtins.int
-    PEOPLE_FIELD_NUMBER: builtins.int
-    ENTITIES_FIELD_NUMBER: builtins.int
-    WAIT_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    EVENT_ID_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    PEOPLE_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    WAIT_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
     """Required."""
-    kind: global___TriggerKind.ValueType
-    event_id: builtins.str
+    kind: Global___TriggerKind.ValueType
+    event_id: _builtins.str
     """An event that is sent again with the same id while it is current fires once."""
-    title: builtins.str
+    title: _builtins.str
     """A subject line. Its first 200 characters are kept, and never go into a prompt."""
-    text: builtins.str
+    text: _builtins.str
     """Searched for the names in the user's graph, and not kept. At most 1 MB."""
-    wait: builtins.bool
+    wait: _builtins.bool
     """Reply only when the outside sources have answered. Otherwise they load in the background."""
-    @property
-    def people(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def people(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Who sent it or takes part: a name, an address or "Name <address>". At most 100."""
 
-    @property
-    def entities(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names of other things that it is about. At most 100."""
 
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        kind: global___TriggerKind.ValueType = ...,
-        event_id: builtins.str = ...,
-        title: builtins.str = ...,
-        text: builtins.str = ...,
-        people: collections.abc.Iterable[builtins.str] | None = ...,
-        entities: collections.abc.Iterable[builtins.str] | None = ...,
-        wait: builtins.bool = ...,
+        user_id: _builtins.str = ...,
+        kind: Global___TriggerKind.ValueType = ...,
+        event_id: _builtins.str = ...,
+        title: _builtins.str = ...,
+        text: _builtins.str = ...,
+        people: _abc.Iterable[_builtins.str] | None = ...,
+        entities: _abc.Iterable[_builtins.str] | None = ...,
+        wait: _builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["entities", b"entities", "event_id", b"event_id", "kind", b"kind", "people", b"people", "text", b"text", "title", b"title", "user_id", b"user_id", "wait", b"wait"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entities", b"entities", "event_id", b"event_id", "kind", b"kind", "people", b"people", "text", b"text", "title", b"title", "user_id", b"user_id", "wait", b"wait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ActivateRequest = ActivateRequest
+Global___ActivateRequest: _TypeAlias = ActivateRequest  # noqa: Y015
 
-@typing.final
-class ActivateResponse(google.protobuf.message.Message):
+@_typing.final
+class ActivateResponse(_message.Message):
     """What was loaded."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    FIRED_FIELD_NUMBER: builtins.int
-    OCCASION_FIELD_NUMBER: builtins.int
-    SUBJECTS_FIELD_NUMBER: builtins.int
-    fired: builtins.bool
+    FIRED_FIELD_NUMBER: _builtins.int
+    OCCASION_FIELD_NUMBER: _builtins.int
+    SUBJECTS_FIELD_NUMBER: _builtins.int
+    fired: _builtins.bool
     """False if the event had fired before, or names nothing to load."""
-    @property
-    def occasion(self) -> global___Occasion: ...
-    @property
-    def subjects(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LoadedSubject]:
+    @_builtins.property
+    def occasion(self) -> Global___Occasion: ...
+    @_builtins.property
+    def subjects(self) -> _containers.RepeatedCompositeFieldContainer[Global___LoadedSubject]:
         """Most important first."""
 
     def __init__(
         self,
         *,
-        fired: builtins.bool = ...,
-        occasion: global___Occasion | None = ...,
-        subjects: collections.abc.Iterable[global___LoadedSubject] | None = ...,
+        fired: _builtins.bool = ...,
+        occasion: Global___Occasion | None = ...,
+        subjects: _abc.Iterable[Global___LoadedSubject] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["occasion", b"occasion"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["fired", b"fired", "occasion", b"occasion", "subjects", b"subjects"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["occasion", b"occasion"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fired", b"fired", "occasion", b"occasion", "subjects", b"subjects"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ActivateResponse = ActivateResponse
+Global___ActivateResponse: _TypeAlias = ActivateResponse  # noqa: Y015
 
-@typing.final
-class Occasion(google.protobuf.message.Message):
+@_typing.final
+class Occasion(_message.Message):
     """One meeting, run of a workflow, deadline, message or event."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    ID_FIELD_NUMBER: builtins.int
-    KIND_FIELD_NUMBER: builtins.int
-    TRIGGER_FIELD_NUMBER: builtins.int
-    TITLE_FIELD_NUMBER: builtins.int
-    ACTIVATES_AT_FIELD_NUMBER: builtins.int
-    STARTS_AT_FIELD_NUMBER: builtins.int
-    ENDS_AT_FIELD_NUMBER: builtins.int
-    id: builtins.str
-    kind: global___TriggerKind.ValueType
-    trigger: builtins.str
+    ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    TRIGGER_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    ACTIVATES_AT_FIELD_NUMBER: _builtins.int
+    STARTS_AT_FIELD_NUMBER: _builtins.int
+    ENDS_AT_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    kind: Global___TriggerKind.ValueType
+    trigger: _builtins.str
     """The name of the trigger that it comes from. Empty for an event sent to Router.Activate."""
-    title: builtins.str
-    @property
-    def activates_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+    title: _builtins.str
+    @_builtins.property
+    def activates_at(self) -> _timestamp_pb2.Timestamp:
         """It is current from activates_at until ends_at."""
 
-    @property
-    def starts_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
-    @property
-    def ends_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def starts_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def ends_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
-        id: builtins.str = ...,
-        kind: global___TriggerKind.ValueType = ...,
-        trigger: builtins.str = ...,
-        title: builtins.str = ...,
-        activates_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        starts_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        ends_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        id: _builtins.str = ...,
+        kind: Global___TriggerKind.ValueType = ...,
+        trigger: _builtins.str = ...,
+        title: _builtins.str = ...,
+        activates_at: _timestamp_pb2.Timestamp | None = ...,
+        starts_at: _timestamp_pb2.Timestamp | None = ...,
+        ends_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["activates_at", b"activates_at", "ends_at", b"ends_at", "starts_at", b"starts_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["activates_at", b"activates_at", "ends_at", b"ends_at", "id", b"id", "kind", b"kind", "starts_at", b"starts_at", "title", b"title", "trigger", b"trigger"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["activates_at", b"activates_at", "ends_at", b"ends_at", "starts_at", b"starts_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activates_at", b"activates_at", "ends_at", b"ends_at", "id", b"id", "kind", b"kind", "starts_at", b"starts_at", "title", b"title", "trigger", b"trigger"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Occasion = Occasion
+Global___Occasion: _TypeAlias = Occasion  # noqa: Y015
 
-@typing.final
-class LoadedSubject(google.protobuf.message.Message):
+@_typing.final
+class LoadedSubject(_message.Message):
     """A person or entity in a working set."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    CONTEXT_FIELD_NUMBER: builtins.int
-    RESULTS_FIELD_NUMBER: builtins.int
-    name: builtins.str
-    @property
-    def context(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    NAME_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    @_builtins.property
+    def context(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the context graph and the linked facts say of it."""
 
-    @property
-    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LoadedResult]:
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___LoadedResult]:
         """One for each outside source that is looked up by entity and is safe to call early."""
 
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        context: collections.abc.Iterable[builtins.str] | None = ...,
-        results: collections.abc.Iterable[global___LoadedResult] | None = ...,
+        name: _builtins.str = ...,
+        context: _abc.Iterable[_builtins.str] | None = ...,
+        results: _abc.Iterable[Global___LoadedResult] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["context", b"context", "name", b"name", "results", b"results"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "name", b"name", "results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___LoadedSubject = LoadedSubject
+Global___LoadedSubject: _TypeAlias = LoadedSubject  # noqa: Y015
 
-@typing.final
-class LoadedResult(google.protobuf.message.Message):
+@_typing.final
+class LoadedResult(_message.Message):
     """What one outside source said of a subject."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SOURCE_FIELD_NUMBER: builtins.int
-    FRESHNESS_FIELD_NUMBER: builtins.int
-    LOADED_AT_FIELD_NUMBER: builtins.int
-    TEXTS_FIELD_NUMBER: builtins.int
-    source: builtins.str
-    freshness: global___Freshness.ValueType
-    @property
-    def loaded_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
-    @property
-    def texts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    SOURCE_FIELD_NUMBER: _builtins.int
+    FRESHNESS_FIELD_NUMBER: _builtins.int
+    LOADED_AT_FIELD_NUMBER: _builtins.int
+    TEXTS_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    freshness: Global___Freshness.ValueType
+    @_builtins.property
+    def loaded_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
-        source: builtins.str = ...,
-        freshness: global___Freshness.ValueType = ...,
-        loaded_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        texts: collections.abc.Iterable[builtins.str] | None = ...,
+        source: _builtins.str = ...,
+        freshness: Global___Freshness.ValueType = ...,
+        loaded_at: _timestamp_pb2.Timestamp | None = ...,
+        texts: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["loaded_at", b"loaded_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["freshness", b"freshness", "loaded_at", b"loaded_at", "source", b"source", "texts", b"texts"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["loaded_at", b"loaded_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["freshness", b"freshness", "loaded_at", b"loaded_at", "source", b"source", "texts", b"texts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___LoadedResult = LoadedResult
+Global___LoadedResult: _TypeAlias = LoadedResult  # noqa: Y015

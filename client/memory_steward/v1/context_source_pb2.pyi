@@ -3,87 +3,105 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class RetrieveRequest(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class RetrieveRequest(_message.Message):
     """One look-up, on behalf of one user. Credentials in it are masked."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TENANT_FIELD_NUMBER: builtins.int
-    USER_ID_FIELD_NUMBER: builtins.int
-    QUERY_FIELD_NUMBER: builtins.int
-    ENTITY_FIELD_NUMBER: builtins.int
-    LIMIT_FIELD_NUMBER: builtins.int
-    tenant: builtins.str
-    user_id: builtins.str
-    query: builtins.str
+    TENANT_FIELD_NUMBER: _builtins.int
+    USER_ID_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    ENTITY_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    tenant: _builtins.str
+    user_id: _builtins.str
+    query: _builtins.str
     """The user's turn, or the head and tail of a long one."""
-    entity: builtins.str
+    entity: _builtins.str
     """The name of a person or entity in the user's context graph."""
-    limit: builtins.int
+    limit: _builtins.int
     """Items past this many are ignored."""
     def __init__(
         self,
         *,
-        tenant: builtins.str = ...,
-        user_id: builtins.str = ...,
-        query: builtins.str = ...,
-        entity: builtins.str = ...,
-        limit: builtins.int = ...,
+        tenant: _builtins.str = ...,
+        user_id: _builtins.str = ...,
+        query: _builtins.str = ...,
+        entity: _builtins.str = ...,
+        limit: _builtins.int = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["entity", b"entity", "query", b"query", "subject", b"subject"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["entity", b"entity", "limit", b"limit", "query", b"query", "subject", b"subject", "tenant", b"tenant", "user_id", b"user_id"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["subject", b"subject"]) -> typing.Literal["query", "entity"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "query", b"query", "subject", b"subject"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entity", b"entity", "limit", b"limit", "query", b"query", "subject", b"subject", "tenant", b"tenant", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_subject: _TypeAlias = _typing.Literal["query", "entity"]  # noqa: Y015
+    _WhichOneofArgType_subject: _TypeAlias = _typing.Literal["subject", b"subject"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_subject) -> _WhichOneofReturnType_subject | None: ...
 
-global___RetrieveRequest = RetrieveRequest
+Global___RetrieveRequest: _TypeAlias = RetrieveRequest  # noqa: Y015
 
-@typing.final
-class RetrieveResponse(google.protobuf.message.Message):
+@_typing.final
+class RetrieveResponse(_message.Message):
     """The result of a look-up."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    ITEMS_FIELD_NUMBER: builtins.int
-    @property
-    def items(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SourceItem]:
+    ITEMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceItem]:
         """Best first, and only relevant ones: they are not filtered again."""
 
     def __init__(
         self,
         *,
-        items: collections.abc.Iterable[global___SourceItem] | None = ...,
+        items: _abc.Iterable[Global___SourceItem] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["items", b"items"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RetrieveResponse = RetrieveResponse
+Global___RetrieveResponse: _TypeAlias = RetrieveResponse  # noqa: Y015
 
-@typing.final
-class SourceItem(google.protobuf.message.Message):
+@_typing.final
+class SourceItem(_message.Message):
     """One piece of context."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TEXT_FIELD_NUMBER: builtins.int
-    SOURCE_FIELD_NUMBER: builtins.int
-    text: builtins.str
+    TEXT_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
     """Goes into the envelope verbatim."""
-    source: builtins.str
+    source: _builtins.str
     """Where it comes from, such as a page or a date. The source's name is put before it."""
     def __init__(
         self,
         *,
-        text: builtins.str = ...,
-        source: builtins.str = ...,
+        text: _builtins.str = ...,
+        source: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["source", b"source", "text", b"text"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["source", b"source", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SourceItem = SourceItem
+Global___SourceItem: _TypeAlias = SourceItem  # noqa: Y015

@@ -3,60 +3,68 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.context_source_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import context_source_pb2 as _context_source_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class ContextSourceStub:
     """A team's own slow context, such as a graph database or a search pipeline. You serve this, and
     Memory Steward calls it with a deadline. A call may be cancelled at any moment.
     """
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Retrieve: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.context_source_pb2.RetrieveRequest,
-        memory_steward.v1.context_source_pb2.RetrieveResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> ContextSourceAsyncStub: ...
+    Retrieve: _grpc.UnaryUnaryMultiCallable[_context_source_pb2.RetrieveRequest, _context_source_pb2.RetrieveResponse]
     """Returns what is relevant to a query or known about an entity. It must change nothing if the
     source is declared safe to call early.
     """
 
-class ContextSourceAsyncStub:
+@_typing.type_check_only
+class ContextSourceAsyncStub(ContextSourceStub):
     """A team's own slow context, such as a graph database or a search pipeline. You serve this, and
     Memory Steward calls it with a deadline. A call may be cancelled at any moment.
     """
 
-    Retrieve: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.context_source_pb2.RetrieveRequest,
-        memory_steward.v1.context_source_pb2.RetrieveResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Retrieve: _aio.UnaryUnaryMultiCallable[_context_source_pb2.RetrieveRequest, _context_source_pb2.RetrieveResponse]  # type: ignore[assignment]
     """Returns what is relevant to a query or known about an entity. It must change nothing if the
     source is declared safe to call early.
     """
 
-class ContextSourceServicer(metaclass=abc.ABCMeta):
+class ContextSourceServicer(metaclass=_abc_1.ABCMeta):
     """A team's own slow context, such as a graph database or a search pipeline. You serve this, and
     Memory Steward calls it with a deadline. A call may be cancelled at any moment.
     """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Retrieve(
         self,
-        request: memory_steward.v1.context_source_pb2.RetrieveRequest,
+        request: _context_source_pb2.RetrieveRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.context_source_pb2.RetrieveResponse, collections.abc.Awaitable[memory_steward.v1.context_source_pb2.RetrieveResponse]]:
+    ) -> _typing.Union[_context_source_pb2.RetrieveResponse, _abc.Awaitable[_context_source_pb2.RetrieveResponse]]:
         """Returns what is relevant to a query or known about an entity. It must change nothing if the
         source is declared safe to call early.
         """
 
-def add_ContextSourceServicer_to_server(servicer: ContextSourceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_ContextSourceServicer_to_server(servicer: ContextSourceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,185 +3,214 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import google.protobuf.timestamp_pb2
-import memory_steward.v1.trace_pb2
-import memory_steward.v1.verdict_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from memory_steward.v1 import trace_pb2 as _trace_pb2
+from memory_steward.v1 import verdict_pb2 as _verdict_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class ExplainRequest(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class ExplainRequest(_message.Message):
     """Which call to explain."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    REQUEST_ID_FIELD_NUMBER: builtins.int
-    request_id: builtins.str
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
     """From AssembleResponse."""
     def __init__(
         self,
         *,
-        request_id: builtins.str = ...,
+        request_id: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["request_id", b"request_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExplainRequest = ExplainRequest
+Global___ExplainRequest: _TypeAlias = ExplainRequest  # noqa: Y015
 
-@typing.final
-class ExplainResponse(google.protobuf.message.Message):
+@_typing.final
+class ExplainResponse(_message.Message):
     """One call as it was answered."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    REQUEST_ID_FIELD_NUMBER: builtins.int
-    ANSWERED_AT_FIELD_NUMBER: builtins.int
-    VERDICT_FIELD_NUMBER: builtins.int
-    TRACE_FIELD_NUMBER: builtins.int
-    TOKEN_COUNT_FIELD_NUMBER: builtins.int
-    INPUT_FIELD_NUMBER: builtins.int
-    INCLUDED_TEXTS_FIELD_NUMBER: builtins.int
-    request_id: builtins.str
-    token_count: builtins.int
-    input: builtins.str
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ANSWERED_AT_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    TOKEN_COUNT_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    INCLUDED_TEXTS_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    token_count: _builtins.int
+    input: _builtins.str
     """The start of the input, with credentials masked. Empty unless telemetry.store_text is on."""
-    @property
-    def answered_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
-    @property
-    def verdict(self) -> memory_steward.v1.verdict_pb2.Verdict: ...
-    @property
-    def trace(self) -> memory_steward.v1.trace_pb2.Trace: ...
-    @property
-    def included_texts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def answered_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def verdict(self) -> _verdict_pb2.Verdict: ...
+    @_builtins.property
+    def trace(self) -> _trace_pb2.Trace: ...
+    @_builtins.property
+    def included_texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Likewise the start of each item in trace.included."""
 
     def __init__(
         self,
         *,
-        request_id: builtins.str = ...,
-        answered_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        verdict: memory_steward.v1.verdict_pb2.Verdict | None = ...,
-        trace: memory_steward.v1.trace_pb2.Trace | None = ...,
-        token_count: builtins.int = ...,
-        input: builtins.str = ...,
-        included_texts: collections.abc.Iterable[builtins.str] | None = ...,
+        request_id: _builtins.str = ...,
+        answered_at: _timestamp_pb2.Timestamp | None = ...,
+        verdict: _verdict_pb2.Verdict | None = ...,
+        trace: _trace_pb2.Trace | None = ...,
+        token_count: _builtins.int = ...,
+        input: _builtins.str = ...,
+        included_texts: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["answered_at", b"answered_at", "trace", b"trace", "verdict", b"verdict"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answered_at", b"answered_at", "included_texts", b"included_texts", "input", b"input", "request_id", b"request_id", "token_count", b"token_count", "trace", b"trace", "verdict", b"verdict"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answered_at", b"answered_at", "trace", b"trace", "verdict", b"verdict"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answered_at", b"answered_at", "included_texts", b"included_texts", "input", b"input", "request_id", b"request_id", "token_count", b"token_count", "trace", b"trace", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExplainResponse = ExplainResponse
+Global___ExplainResponse: _TypeAlias = ExplainResponse  # noqa: Y015
 
-@typing.final
-class GetStatsRequest(google.protobuf.message.Message):
+@_typing.final
+class GetStatsRequest(_message.Message):
     """Which calls to sum up."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    WINDOW_SECONDS_FIELD_NUMBER: builtins.int
-    window_seconds: builtins.int
+    WINDOW_SECONDS_FIELD_NUMBER: _builtins.int
+    window_seconds: _builtins.int
     """0 means one hour."""
     def __init__(
         self,
         *,
-        window_seconds: builtins.int = ...,
+        window_seconds: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["window_seconds", b"window_seconds"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["window_seconds", b"window_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetStatsRequest = GetStatsRequest
+Global___GetStatsRequest: _TypeAlias = GetStatsRequest  # noqa: Y015
 
-@typing.final
-class GetStatsResponse(google.protobuf.message.Message):
+@_typing.final
+class GetStatsResponse(_message.Message):
     """The window's Assemble calls that got a reply."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class ModesEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class ModesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.int
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.int = ...,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class VerdictSourcesEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class VerdictSourcesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.int
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.int = ...,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    WINDOW_SECONDS_FIELD_NUMBER: builtins.int
-    REQUESTS_FIELD_NUMBER: builtins.int
-    P50_MS_FIELD_NUMBER: builtins.int
-    P95_MS_FIELD_NUMBER: builtins.int
-    P99_MS_FIELD_NUMBER: builtins.int
-    MEAN_TOKENS_FIELD_NUMBER: builtins.int
-    MODES_FIELD_NUMBER: builtins.int
-    VERDICT_SOURCES_FIELD_NUMBER: builtins.int
-    DEGRADED_FIELD_NUMBER: builtins.int
-    SPECULATION_WON_FIELD_NUMBER: builtins.int
-    SPECULATION_WASTED_FIELD_NUMBER: builtins.int
-    BUDGET_DROPS_FIELD_NUMBER: builtins.int
-    REUSED_FIELD_NUMBER: builtins.int
-    window_seconds: builtins.int
-    requests: builtins.int
-    p50_ms: builtins.float
-    p95_ms: builtins.float
-    p99_ms: builtins.float
-    mean_tokens: builtins.float
-    degraded: builtins.int
-    speculation_won: builtins.int
+    WINDOW_SECONDS_FIELD_NUMBER: _builtins.int
+    REQUESTS_FIELD_NUMBER: _builtins.int
+    P50_MS_FIELD_NUMBER: _builtins.int
+    P95_MS_FIELD_NUMBER: _builtins.int
+    P99_MS_FIELD_NUMBER: _builtins.int
+    MEAN_TOKENS_FIELD_NUMBER: _builtins.int
+    MODES_FIELD_NUMBER: _builtins.int
+    VERDICT_SOURCES_FIELD_NUMBER: _builtins.int
+    DEGRADED_FIELD_NUMBER: _builtins.int
+    SPECULATION_WON_FIELD_NUMBER: _builtins.int
+    SPECULATION_WASTED_FIELD_NUMBER: _builtins.int
+    BUDGET_DROPS_FIELD_NUMBER: _builtins.int
+    REUSED_FIELD_NUMBER: _builtins.int
+    window_seconds: _builtins.int
+    requests: _builtins.int
+    p50_ms: _builtins.float
+    p95_ms: _builtins.float
+    p99_ms: _builtins.float
+    mean_tokens: _builtins.float
+    degraded: _builtins.int
+    speculation_won: _builtins.int
     """Branches that began before the verdict, and were committed or cancelled."""
-    speculation_wasted: builtins.int
-    budget_drops: builtins.int
+    speculation_wasted: _builtins.int
+    budget_drops: _builtins.int
     """Items left out for the token budget."""
-    reused: builtins.int
+    reused: _builtins.int
     """Results of prefetch or activation that were used."""
-    @property
-    def modes(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+    @_builtins.property
+    def modes(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Calls by each of these, in lower case without the enum's prefix."""
 
-    @property
-    def verdict_sources(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]: ...
+    @_builtins.property
+    def verdict_sources(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
     def __init__(
         self,
         *,
-        window_seconds: builtins.int = ...,
-        requests: builtins.int = ...,
-        p50_ms: builtins.float = ...,
-        p95_ms: builtins.float = ...,
-        p99_ms: builtins.float = ...,
-        mean_tokens: builtins.float = ...,
-        modes: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
-        verdict_sources: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
-        degraded: builtins.int = ...,
-        speculation_won: builtins.int = ...,
-        speculation_wasted: builtins.int = ...,
-        budget_drops: builtins.int = ...,
-        reused: builtins.int = ...,
+        window_seconds: _builtins.int = ...,
+        requests: _builtins.int = ...,
+        p50_ms: _builtins.float = ...,
+        p95_ms: _builtins.float = ...,
+        p99_ms: _builtins.float = ...,
+        mean_tokens: _builtins.float = ...,
+        modes: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        verdict_sources: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        degraded: _builtins.int = ...,
+        speculation_won: _builtins.int = ...,
+        speculation_wasted: _builtins.int = ...,
+        budget_drops: _builtins.int = ...,
+        reused: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["budget_drops", b"budget_drops", "degraded", b"degraded", "mean_tokens", b"mean_tokens", "modes", b"modes", "p50_ms", b"p50_ms", "p95_ms", b"p95_ms", "p99_ms", b"p99_ms", "requests", b"requests", "reused", b"reused", "speculation_wasted", b"speculation_wasted", "speculation_won", b"speculation_won", "verdict_sources", b"verdict_sources", "window_seconds", b"window_seconds"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget_drops", b"budget_drops", "degraded", b"degraded", "mean_tokens", b"mean_tokens", "modes", b"modes", "p50_ms", b"p50_ms", "p95_ms", b"p95_ms", "p99_ms", b"p99_ms", "requests", b"requests", "reused", b"reused", "speculation_wasted", b"speculation_wasted", "speculation_won", b"speculation_won", "verdict_sources", b"verdict_sources", "window_seconds", b"window_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetStatsResponse = GetStatsResponse
+Global___GetStatsResponse: _TypeAlias = GetStatsResponse  # noqa: Y015

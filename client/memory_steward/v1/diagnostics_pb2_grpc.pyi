@@ -3,86 +3,86 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.diagnostics_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import diagnostics_pb2 as _diagnostics_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class DiagnosticsStub:
     """What the server did with the tenant's recent Assemble calls. It needs an admin key."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Explain: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.diagnostics_pb2.ExplainRequest,
-        memory_steward.v1.diagnostics_pb2.ExplainResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> DiagnosticsAsyncStub: ...
+    Explain: _grpc.UnaryUnaryMultiCallable[_diagnostics_pb2.ExplainRequest, _diagnostics_pb2.ExplainResponse]
     """Gives the verdict and trace of one call.
 
     Errors: NOT_FOUND (unknown, past retention, dropped under load or erased), UNAVAILABLE.
     """
-
-    GetStats: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.diagnostics_pb2.GetStatsRequest,
-        memory_steward.v1.diagnostics_pb2.GetStatsResponse,
-    ]
+    GetStats: _grpc.UnaryUnaryMultiCallable[_diagnostics_pb2.GetStatsRequest, _diagnostics_pb2.GetStatsResponse]
     """Sums up the calls of a window that ends now.
 
     Errors: UNAVAILABLE.
     """
 
-class DiagnosticsAsyncStub:
+@_typing.type_check_only
+class DiagnosticsAsyncStub(DiagnosticsStub):
     """What the server did with the tenant's recent Assemble calls. It needs an admin key."""
 
-    Explain: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.diagnostics_pb2.ExplainRequest,
-        memory_steward.v1.diagnostics_pb2.ExplainResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Explain: _aio.UnaryUnaryMultiCallable[_diagnostics_pb2.ExplainRequest, _diagnostics_pb2.ExplainResponse]  # type: ignore[assignment]
     """Gives the verdict and trace of one call.
 
     Errors: NOT_FOUND (unknown, past retention, dropped under load or erased), UNAVAILABLE.
     """
-
-    GetStats: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.diagnostics_pb2.GetStatsRequest,
-        memory_steward.v1.diagnostics_pb2.GetStatsResponse,
-    ]
+    GetStats: _aio.UnaryUnaryMultiCallable[_diagnostics_pb2.GetStatsRequest, _diagnostics_pb2.GetStatsResponse]  # type: ignore[assignment]
     """Sums up the calls of a window that ends now.
 
     Errors: UNAVAILABLE.
     """
 
-class DiagnosticsServicer(metaclass=abc.ABCMeta):
+class DiagnosticsServicer(metaclass=_abc_1.ABCMeta):
     """What the server did with the tenant's recent Assemble calls. It needs an admin key."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Explain(
         self,
-        request: memory_steward.v1.diagnostics_pb2.ExplainRequest,
+        request: _diagnostics_pb2.ExplainRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.diagnostics_pb2.ExplainResponse, collections.abc.Awaitable[memory_steward.v1.diagnostics_pb2.ExplainResponse]]:
+    ) -> _typing.Union[_diagnostics_pb2.ExplainResponse, _abc.Awaitable[_diagnostics_pb2.ExplainResponse]]:
         """Gives the verdict and trace of one call.
 
         Errors: NOT_FOUND (unknown, past retention, dropped under load or erased), UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetStats(
         self,
-        request: memory_steward.v1.diagnostics_pb2.GetStatsRequest,
+        request: _diagnostics_pb2.GetStatsRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.diagnostics_pb2.GetStatsResponse, collections.abc.Awaitable[memory_steward.v1.diagnostics_pb2.GetStatsResponse]]:
+    ) -> _typing.Union[_diagnostics_pb2.GetStatsResponse, _abc.Awaitable[_diagnostics_pb2.GetStatsResponse]]:
         """Sums up the calls of a window that ends now.
 
         Errors: UNAVAILABLE.
         """
 
-def add_DiagnosticsServicer_to_server(servicer: DiagnosticsServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_DiagnosticsServicer_to_server(servicer: DiagnosticsServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

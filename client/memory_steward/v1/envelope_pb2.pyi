@@ -3,278 +3,327 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class Envelope(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class Envelope(_message.Message):
     """The provider-neutral prompt. All seven blocks are always present, in this order. It holds no
     mode, intent, score, request id or time of day.
     """
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    POLICY_LAYER_FIELD_NUMBER: builtins.int
-    ENFORCEMENT_PROTOCOL_FIELD_NUMBER: builtins.int
-    SYSTEM_ONTOLOGY_FIELD_NUMBER: builtins.int
-    RETRIEVAL_CONTEXT_FIELD_NUMBER: builtins.int
-    DIALOGUE_STATE_FIELD_NUMBER: builtins.int
-    CURRENT_OBJECTIVE_FIELD_NUMBER: builtins.int
-    FINAL_REMINDER_FIELD_NUMBER: builtins.int
-    final_reminder: builtins.str
-    @property
-    def policy_layer(self) -> global___PolicyLayer: ...
-    @property
-    def enforcement_protocol(self) -> global___EnforcementProtocol: ...
-    @property
-    def system_ontology(self) -> global___SystemOntology: ...
-    @property
-    def retrieval_context(self) -> global___RetrievalContext: ...
-    @property
-    def dialogue_state(self) -> global___DialogueState: ...
-    @property
-    def current_objective(self) -> global___CurrentObjective: ...
+    POLICY_LAYER_FIELD_NUMBER: _builtins.int
+    ENFORCEMENT_PROTOCOL_FIELD_NUMBER: _builtins.int
+    SYSTEM_ONTOLOGY_FIELD_NUMBER: _builtins.int
+    RETRIEVAL_CONTEXT_FIELD_NUMBER: _builtins.int
+    DIALOGUE_STATE_FIELD_NUMBER: _builtins.int
+    CURRENT_OBJECTIVE_FIELD_NUMBER: _builtins.int
+    FINAL_REMINDER_FIELD_NUMBER: _builtins.int
+    final_reminder: _builtins.str
+    @_builtins.property
+    def policy_layer(self) -> Global___PolicyLayer: ...
+    @_builtins.property
+    def enforcement_protocol(self) -> Global___EnforcementProtocol: ...
+    @_builtins.property
+    def system_ontology(self) -> Global___SystemOntology: ...
+    @_builtins.property
+    def retrieval_context(self) -> Global___RetrievalContext: ...
+    @_builtins.property
+    def dialogue_state(self) -> Global___DialogueState: ...
+    @_builtins.property
+    def current_objective(self) -> Global___CurrentObjective: ...
     def __init__(
         self,
         *,
-        policy_layer: global___PolicyLayer | None = ...,
-        enforcement_protocol: global___EnforcementProtocol | None = ...,
-        system_ontology: global___SystemOntology | None = ...,
-        retrieval_context: global___RetrievalContext | None = ...,
-        dialogue_state: global___DialogueState | None = ...,
-        current_objective: global___CurrentObjective | None = ...,
-        final_reminder: builtins.str = ...,
+        policy_layer: Global___PolicyLayer | None = ...,
+        enforcement_protocol: Global___EnforcementProtocol | None = ...,
+        system_ontology: Global___SystemOntology | None = ...,
+        retrieval_context: Global___RetrievalContext | None = ...,
+        dialogue_state: Global___DialogueState | None = ...,
+        current_objective: Global___CurrentObjective | None = ...,
+        final_reminder: _builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["current_objective", b"current_objective", "dialogue_state", b"dialogue_state", "enforcement_protocol", b"enforcement_protocol", "policy_layer", b"policy_layer", "retrieval_context", b"retrieval_context", "system_ontology", b"system_ontology"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["current_objective", b"current_objective", "dialogue_state", b"dialogue_state", "enforcement_protocol", b"enforcement_protocol", "final_reminder", b"final_reminder", "policy_layer", b"policy_layer", "retrieval_context", b"retrieval_context", "system_ontology", b"system_ontology"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["current_objective", b"current_objective", "dialogue_state", b"dialogue_state", "enforcement_protocol", b"enforcement_protocol", "policy_layer", b"policy_layer", "retrieval_context", b"retrieval_context", "system_ontology", b"system_ontology"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["current_objective", b"current_objective", "dialogue_state", b"dialogue_state", "enforcement_protocol", b"enforcement_protocol", "final_reminder", b"final_reminder", "policy_layer", b"policy_layer", "retrieval_context", b"retrieval_context", "system_ontology", b"system_ontology"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Envelope = Envelope
+Global___Envelope: _TypeAlias = Envelope  # noqa: Y015
 
-@typing.final
-class PolicyLayer(google.protobuf.message.Message):
+@_typing.final
+class PolicyLayer(_message.Message):
     """The rules, from the policy file. Never trimmed."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    LANGUAGE_FIELD_NUMBER: builtins.int
-    STYLE_FIELD_NUMBER: builtins.int
-    FORMAT_REQUIREMENTS_FIELD_NUMBER: builtins.int
-    NON_NEGOTIABLE_RULES_FIELD_NUMBER: builtins.int
-    language: builtins.str
-    style: builtins.str
-    @property
-    def format_requirements(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def non_negotiable_rules(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    STYLE_FIELD_NUMBER: _builtins.int
+    FORMAT_REQUIREMENTS_FIELD_NUMBER: _builtins.int
+    NON_NEGOTIABLE_RULES_FIELD_NUMBER: _builtins.int
+    language: _builtins.str
+    style: _builtins.str
+    @_builtins.property
+    def format_requirements(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def non_negotiable_rules(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The global rules, then those of the mode."""
 
     def __init__(
         self,
         *,
-        language: builtins.str = ...,
-        style: builtins.str = ...,
-        format_requirements: collections.abc.Iterable[builtins.str] | None = ...,
-        non_negotiable_rules: collections.abc.Iterable[builtins.str] | None = ...,
+        language: _builtins.str = ...,
+        style: _builtins.str = ...,
+        format_requirements: _abc.Iterable[_builtins.str] | None = ...,
+        non_negotiable_rules: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["format_requirements", b"format_requirements", "language", b"language", "non_negotiable_rules", b"non_negotiable_rules", "style", b"style"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format_requirements", b"format_requirements", "language", b"language", "non_negotiable_rules", b"non_negotiable_rules", "style", b"style"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PolicyLayer = PolicyLayer
+Global___PolicyLayer: _TypeAlias = PolicyLayer  # noqa: Y015
 
-@typing.final
-class EnforcementProtocol(google.protobuf.message.Message):
+@_typing.final
+class EnforcementProtocol(_message.Message):
     """How the model is to apply the envelope. Never trimmed."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    STEPS_FIELD_NUMBER: builtins.int
-    @property
-    def steps(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    STEPS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
-        steps: collections.abc.Iterable[builtins.str] | None = ...,
+        steps: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["steps", b"steps"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___EnforcementProtocol = EnforcementProtocol
+Global___EnforcementProtocol: _TypeAlias = EnforcementProtocol  # noqa: Y015
 
-@typing.final
-class SystemOntology(google.protobuf.message.Message):
+@_typing.final
+class SystemOntology(_message.Message):
     """The project's vocabulary, from the policy file. Never trimmed."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class DefinitionsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class DefinitionsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    PROJECT_NAME_FIELD_NUMBER: builtins.int
-    CORE_COMPONENTS_FIELD_NUMBER: builtins.int
-    DEFINITIONS_FIELD_NUMBER: builtins.int
-    project_name: builtins.str
-    @property
-    def core_components(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def definitions(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    PROJECT_NAME_FIELD_NUMBER: _builtins.int
+    CORE_COMPONENTS_FIELD_NUMBER: _builtins.int
+    DEFINITIONS_FIELD_NUMBER: _builtins.int
+    project_name: _builtins.str
+    @_builtins.property
+    def core_components(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def definitions(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
         self,
         *,
-        project_name: builtins.str = ...,
-        core_components: collections.abc.Iterable[builtins.str] | None = ...,
-        definitions: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        project_name: _builtins.str = ...,
+        core_components: _abc.Iterable[_builtins.str] | None = ...,
+        definitions: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["core_components", b"core_components", "definitions", b"definitions", "project_name", b"project_name"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["core_components", b"core_components", "definitions", b"definitions", "project_name", b"project_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SystemOntology = SystemOntology
+Global___SystemOntology: _TypeAlias = SystemOntology  # noqa: Y015
 
-@typing.final
-class RetrievalContext(google.protobuf.message.Message):
+@_typing.final
+class RetrievalContext(_message.Message):
     """What was eligible, relevant and within the budget."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    RELEVANCE_FILTERED_FACTS_FIELD_NUMBER: builtins.int
-    @property
-    def relevance_filtered_facts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ContextEntry]:
+    RELEVANCE_FILTERED_FACTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def relevance_filtered_facts(self) -> _containers.RepeatedCompositeFieldContainer[Global___ContextEntry]:
         """References first, then memories."""
 
     def __init__(
         self,
         *,
-        relevance_filtered_facts: collections.abc.Iterable[global___ContextEntry] | None = ...,
+        relevance_filtered_facts: _abc.Iterable[Global___ContextEntry] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["relevance_filtered_facts", b"relevance_filtered_facts"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["relevance_filtered_facts", b"relevance_filtered_facts"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RetrievalContext = RetrievalContext
+Global___RetrievalContext: _TypeAlias = RetrievalContext  # noqa: Y015
 
-@typing.final
-class ContextEntry(google.protobuf.message.Message):
+@_typing.final
+class ContextEntry(_message.Message):
     """One retrieved item."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TEXT_FIELD_NUMBER: builtins.int
-    SOURCE_FIELD_NUMBER: builtins.int
-    text: builtins.str
+    TEXT_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
     """Verbatim."""
-    source: builtins.str
+    source: _builtins.str
     """A reference's product, version and page, or a memory's date."""
     def __init__(
         self,
         *,
-        text: builtins.str = ...,
-        source: builtins.str = ...,
+        text: _builtins.str = ...,
+        source: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["source", b"source", "text", b"text"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["source", b"source", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ContextEntry = ContextEntry
+Global___ContextEntry: _TypeAlias = ContextEntry  # noqa: Y015
 
-@typing.final
-class DialogueState(google.protobuf.message.Message):
+@_typing.final
+class DialogueState(_message.Message):
     """The state of this conversation."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class SlotsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class SlotsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    RECENT_SUMMARY_FIELD_NUMBER: builtins.int
-    ACTIVE_CONSTRAINTS_FIELD_NUMBER: builtins.int
-    SLOTS_FIELD_NUMBER: builtins.int
-    RECENT_TURNS_FIELD_NUMBER: builtins.int
-    recent_summary: builtins.str
+    RECENT_SUMMARY_FIELD_NUMBER: _builtins.int
+    ACTIVE_CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    SLOTS_FIELD_NUMBER: _builtins.int
+    RECENT_TURNS_FIELD_NUMBER: _builtins.int
+    recent_summary: _builtins.str
     """Set by the caller through Sessions.UpdateSession."""
-    @property
-    def active_constraints(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def slots(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    @_builtins.property
+    def active_constraints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def slots(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """As text. In envelope_json, slots with a schema keep their JSON types."""
 
-    @property
-    def recent_turns(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RecentTurn]:
+    @_builtins.property
+    def recent_turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecentTurn]:
         """Oldest first."""
 
     def __init__(
         self,
         *,
-        recent_summary: builtins.str = ...,
-        active_constraints: collections.abc.Iterable[builtins.str] | None = ...,
-        slots: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-        recent_turns: collections.abc.Iterable[global___RecentTurn] | None = ...,
+        recent_summary: _builtins.str = ...,
+        active_constraints: _abc.Iterable[_builtins.str] | None = ...,
+        slots: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        recent_turns: _abc.Iterable[Global___RecentTurn] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["active_constraints", b"active_constraints", "recent_summary", b"recent_summary", "recent_turns", b"recent_turns", "slots", b"slots"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_constraints", b"active_constraints", "recent_summary", b"recent_summary", "recent_turns", b"recent_turns", "slots", b"slots"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DialogueState = DialogueState
+Global___DialogueState: _TypeAlias = DialogueState  # noqa: Y015
 
-@typing.final
-class RecentTurn(google.protobuf.message.Message):
+@_typing.final
+class RecentTurn(_message.Message):
     """An earlier exchange in this conversation."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_FIELD_NUMBER: builtins.int
-    ASSISTANT_FIELD_NUMBER: builtins.int
-    user: builtins.str
-    assistant: builtins.str
+    USER_FIELD_NUMBER: _builtins.int
+    ASSISTANT_FIELD_NUMBER: _builtins.int
+    user: _builtins.str
+    assistant: _builtins.str
     def __init__(
         self,
         *,
-        user: builtins.str = ...,
-        assistant: builtins.str = ...,
+        user: _builtins.str = ...,
+        assistant: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["assistant", b"assistant", "user", b"user"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assistant", b"assistant", "user", b"user"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RecentTurn = RecentTurn
+Global___RecentTurn: _TypeAlias = RecentTurn  # noqa: Y015
 
-@typing.final
-class CurrentObjective(google.protobuf.message.Message):
+@_typing.final
+class CurrentObjective(_message.Message):
     """The user's turn. Never trimmed."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    INSTRUCTION_FIELD_NUMBER: builtins.int
-    EXPECTED_PROPERTIES_FIELD_NUMBER: builtins.int
-    instruction: builtins.str
+    INSTRUCTION_FIELD_NUMBER: _builtins.int
+    EXPECTED_PROPERTIES_FIELD_NUMBER: _builtins.int
+    instruction: _builtins.str
     """The request's input, verbatim."""
-    @property
-    def expected_properties(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @_builtins.property
+    def expected_properties(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
-        instruction: builtins.str = ...,
-        expected_properties: collections.abc.Iterable[builtins.str] | None = ...,
+        instruction: _builtins.str = ...,
+        expected_properties: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["expected_properties", b"expected_properties", "instruction", b"instruction"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected_properties", b"expected_properties", "instruction", b"instruction"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___CurrentObjective = CurrentObjective
+Global___CurrentObjective: _TypeAlias = CurrentObjective  # noqa: Y015

@@ -3,355 +3,415 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import google.protobuf.timestamp_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class GraphNode(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class GraphNode(_message.Message):
     """A person or an entity. Names have at most 200 characters, texts 2,000, and lists 100 entries."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    PERSON_FIELD_NUMBER: builtins.int
-    DESCRIPTION_FIELD_NUMBER: builtins.int
-    ALIASES_FIELD_NUMBER: builtins.int
-    ADDRESSES_FIELD_NUMBER: builtins.int
-    AUTHORITY_FIELD_NUMBER: builtins.int
-    RELATIONSHIP_VALUE_FIELD_NUMBER: builtins.int
-    BELIEFS_FIELD_NUMBER: builtins.int
-    RELATIONS_FIELD_NUMBER: builtins.int
-    ACTIVITY_FIELD_NUMBER: builtins.int
-    LINKED_FACTS_FIELD_NUMBER: builtins.int
-    name: builtins.str
+    NAME_FIELD_NUMBER: _builtins.int
+    PERSON_FIELD_NUMBER: _builtins.int
+    DESCRIPTION_FIELD_NUMBER: _builtins.int
+    ALIASES_FIELD_NUMBER: _builtins.int
+    ADDRESSES_FIELD_NUMBER: _builtins.int
+    AUTHORITY_FIELD_NUMBER: _builtins.int
+    RELATIONSHIP_VALUE_FIELD_NUMBER: _builtins.int
+    BELIEFS_FIELD_NUMBER: _builtins.int
+    RELATIONS_FIELD_NUMBER: _builtins.int
+    ACTIVITY_FIELD_NUMBER: _builtins.int
+    LINKED_FACTS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
     """Required. Outside sources are asked by this name."""
-    person: builtins.bool
-    description: builtins.str
-    authority: builtins.float
+    person: _builtins.bool
+    description: _builtins.str
+    authority: _builtins.float
     """People only, from 0 to 1. With relationship_value, it says who comes first."""
-    relationship_value: builtins.float
+    relationship_value: _builtins.float
     """People only, from 0 to 1."""
-    @property
-    def aliases(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def aliases(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Other names that a turn may use, such as "the CFO"."""
 
-    @property
-    def addresses(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def addresses(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """People only. Mail addresses and chat handles, by which triggers know them."""
 
-    @property
-    def beliefs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def beliefs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Most important first."""
 
-    @property
-    def relations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphRelation]: ...
-    @property
-    def activity(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphActivity]: ...
-    @property
-    def linked_facts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def relations(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphRelation]: ...
+    @_builtins.property
+    def activity(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphActivity]: ...
+    @_builtins.property
+    def linked_facts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """In replies only: the user's current facts that name this node, the newest 50."""
 
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        person: builtins.bool = ...,
-        description: builtins.str = ...,
-        aliases: collections.abc.Iterable[builtins.str] | None = ...,
-        addresses: collections.abc.Iterable[builtins.str] | None = ...,
-        authority: builtins.float | None = ...,
-        relationship_value: builtins.float | None = ...,
-        beliefs: collections.abc.Iterable[builtins.str] | None = ...,
-        relations: collections.abc.Iterable[global___GraphRelation] | None = ...,
-        activity: collections.abc.Iterable[global___GraphActivity] | None = ...,
-        linked_facts: collections.abc.Iterable[builtins.str] | None = ...,
+        name: _builtins.str = ...,
+        person: _builtins.bool = ...,
+        description: _builtins.str = ...,
+        aliases: _abc.Iterable[_builtins.str] | None = ...,
+        addresses: _abc.Iterable[_builtins.str] | None = ...,
+        authority: _builtins.float | None = ...,
+        relationship_value: _builtins.float | None = ...,
+        beliefs: _abc.Iterable[_builtins.str] | None = ...,
+        relations: _abc.Iterable[Global___GraphRelation] | None = ...,
+        activity: _abc.Iterable[Global___GraphActivity] | None = ...,
+        linked_facts: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_authority", b"_authority", "_relationship_value", b"_relationship_value", "authority", b"authority", "relationship_value", b"relationship_value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_authority", b"_authority", "_relationship_value", b"_relationship_value", "activity", b"activity", "addresses", b"addresses", "aliases", b"aliases", "authority", b"authority", "beliefs", b"beliefs", "description", b"description", "linked_facts", b"linked_facts", "name", b"name", "person", b"person", "relations", b"relations", "relationship_value", b"relationship_value"]) -> None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_authority", b"_authority"]) -> typing.Literal["authority"] | None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_relationship_value", b"_relationship_value"]) -> typing.Literal["relationship_value"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_authority", b"_authority", "_relationship_value", b"_relationship_value", "authority", b"authority", "relationship_value", b"relationship_value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_authority", b"_authority", "_relationship_value", b"_relationship_value", "activity", b"activity", "addresses", b"addresses", "aliases", b"aliases", "authority", b"authority", "beliefs", b"beliefs", "description", b"description", "linked_facts", b"linked_facts", "name", b"name", "person", b"person", "relations", b"relations", "relationship_value", b"relationship_value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__authority: _TypeAlias = _typing.Literal["authority"]  # noqa: Y015
+    _WhichOneofArgType__authority: _TypeAlias = _typing.Literal["_authority", b"_authority"]  # noqa: Y015
+    _WhichOneofReturnType__relationship_value: _TypeAlias = _typing.Literal["relationship_value"]  # noqa: Y015
+    _WhichOneofArgType__relationship_value: _TypeAlias = _typing.Literal["_relationship_value", b"_relationship_value"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__authority) -> _WhichOneofReturnType__authority | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__relationship_value) -> _WhichOneofReturnType__relationship_value | None: ...
 
-global___GraphNode = GraphNode
+Global___GraphNode: _TypeAlias = GraphNode  # noqa: Y015
 
-@typing.final
-class GraphRelation(google.protobuf.message.Message):
+@_typing.final
+class GraphRelation(_message.Message):
     """Reads as a sentence: the node, the relation, the target."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    RELATION_FIELD_NUMBER: builtins.int
-    TARGET_FIELD_NUMBER: builtins.int
-    relation: builtins.str
+    RELATION_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    relation: _builtins.str
     """Such as "owns" or "reports to"."""
-    target: builtins.str
+    target: _builtins.str
     """The name of a node in the graph or in the same request."""
     def __init__(
         self,
         *,
-        relation: builtins.str = ...,
-        target: builtins.str = ...,
+        relation: _builtins.str = ...,
+        target: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["relation", b"relation", "target", b"target"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["relation", b"relation", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GraphRelation = GraphRelation
+Global___GraphRelation: _TypeAlias = GraphRelation  # noqa: Y015
 
-@typing.final
-class GraphActivity(google.protobuf.message.Message):
+@_typing.final
+class GraphActivity(_message.Message):
     """Something that happened. A node keeps its newest 100."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    AT_FIELD_NUMBER: builtins.int
-    TEXT_FIELD_NUMBER: builtins.int
-    text: builtins.str
-    @property
-    def at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+    AT_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    @_builtins.property
+    def at(self) -> _timestamp_pb2.Timestamp:
         """Unset means now."""
 
     def __init__(
         self,
         *,
-        at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        text: builtins.str = ...,
+        at: _timestamp_pb2.Timestamp | None = ...,
+        text: _builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["at", b"at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["at", b"at", "text", b"text"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GraphActivity = GraphActivity
+Global___GraphActivity: _TypeAlias = GraphActivity  # noqa: Y015
 
-@typing.final
-class PutNodesRequest(google.protobuf.message.Message):
+@_typing.final
+class PutNodesRequest(_message.Message):
     """Nodes to add or replace."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    NODES_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    @property
-    def nodes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphNode]: ...
+    USER_ID_FIELD_NUMBER: _builtins.int
+    NODES_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    @_builtins.property
+    def nodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphNode]: ...
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        nodes: collections.abc.Iterable[global___GraphNode] | None = ...,
+        user_id: _builtins.str = ...,
+        nodes: _abc.Iterable[Global___GraphNode] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["nodes", b"nodes", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["nodes", b"nodes", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PutNodesRequest = PutNodesRequest
+Global___PutNodesRequest: _TypeAlias = PutNodesRequest  # noqa: Y015
 
-@typing.final
-class PutNodesResponse(google.protobuf.message.Message):
+@_typing.final
+class PutNodesResponse(_message.Message):
     """What PutNodes did."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CHANGED_FIELD_NUMBER: builtins.int
-    changed: builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
+    changed: _builtins.int
     """How many nodes are new or different."""
     def __init__(
         self,
         *,
-        changed: builtins.int = ...,
+        changed: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["changed", b"changed"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PutNodesResponse = PutNodesResponse
+Global___PutNodesResponse: _TypeAlias = PutNodesResponse  # noqa: Y015
 
-@typing.final
-class ImportGraphRequest(google.protobuf.message.Message):
+@_typing.final
+class ImportGraphRequest(_message.Message):
     """A file of `people:` and `entities:`."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    CONTENT_FIELD_NUMBER: builtins.int
-    FILE_NAME_FIELD_NUMBER: builtins.int
-    PRUNE_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    content: builtins.bytes
+    USER_ID_FIELD_NUMBER: _builtins.int
+    CONTENT_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    PRUNE_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    content: _builtins.bytes
     """At most 1 MB."""
-    file_name: builtins.str
+    file_name: _builtins.str
     """What errors call the file."""
-    prune: builtins.bool
+    prune: _builtins.bool
     """Delete the nodes that the file does not have."""
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        content: builtins.bytes = ...,
-        file_name: builtins.str = ...,
-        prune: builtins.bool = ...,
+        user_id: _builtins.str = ...,
+        content: _builtins.bytes = ...,
+        file_name: _builtins.str = ...,
+        prune: _builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["content", b"content", "file_name", b"file_name", "prune", b"prune", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "file_name", b"file_name", "prune", b"prune", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImportGraphRequest = ImportGraphRequest
+Global___ImportGraphRequest: _TypeAlias = ImportGraphRequest  # noqa: Y015
 
-@typing.final
-class ImportGraphResponse(google.protobuf.message.Message):
+@_typing.final
+class ImportGraphResponse(_message.Message):
     """What ImportGraph did."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PEOPLE_FIELD_NUMBER: builtins.int
-    ENTITIES_FIELD_NUMBER: builtins.int
-    CHANGED_FIELD_NUMBER: builtins.int
-    people: builtins.int
+    PEOPLE_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
+    people: _builtins.int
     """How many the file has."""
-    entities: builtins.int
-    changed: builtins.int
+    entities: _builtins.int
+    changed: _builtins.int
     """How many nodes are new, different or deleted."""
     def __init__(
         self,
         *,
-        people: builtins.int = ...,
-        entities: builtins.int = ...,
-        changed: builtins.int = ...,
+        people: _builtins.int = ...,
+        entities: _builtins.int = ...,
+        changed: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["changed", b"changed", "entities", b"entities", "people", b"people"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "entities", b"entities", "people", b"people"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImportGraphResponse = ImportGraphResponse
+Global___ImportGraphResponse: _TypeAlias = ImportGraphResponse  # noqa: Y015
 
-@typing.final
-class AnnotateNodeRequest(google.protobuf.message.Message):
+@_typing.final
+class AnnotateNodeRequest(_message.Message):
     """What to add to one node."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    NAME_FIELD_NUMBER: builtins.int
-    BELIEFS_FIELD_NUMBER: builtins.int
-    RELATIONS_FIELD_NUMBER: builtins.int
-    ACTIVITY_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    name: builtins.str
-    @property
-    def beliefs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def relations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphRelation]: ...
-    @property
-    def activity(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphActivity]: ...
+    USER_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    BELIEFS_FIELD_NUMBER: _builtins.int
+    RELATIONS_FIELD_NUMBER: _builtins.int
+    ACTIVITY_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    name: _builtins.str
+    @_builtins.property
+    def beliefs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def relations(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphRelation]: ...
+    @_builtins.property
+    def activity(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphActivity]: ...
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        name: builtins.str = ...,
-        beliefs: collections.abc.Iterable[builtins.str] | None = ...,
-        relations: collections.abc.Iterable[global___GraphRelation] | None = ...,
-        activity: collections.abc.Iterable[global___GraphActivity] | None = ...,
+        user_id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        beliefs: _abc.Iterable[_builtins.str] | None = ...,
+        relations: _abc.Iterable[Global___GraphRelation] | None = ...,
+        activity: _abc.Iterable[Global___GraphActivity] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["activity", b"activity", "beliefs", b"beliefs", "name", b"name", "relations", b"relations", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "beliefs", b"beliefs", "name", b"name", "relations", b"relations", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AnnotateNodeRequest = AnnotateNodeRequest
+Global___AnnotateNodeRequest: _TypeAlias = AnnotateNodeRequest  # noqa: Y015
 
-@typing.final
-class AnnotateNodeResponse(google.protobuf.message.Message):
+@_typing.final
+class AnnotateNodeResponse(_message.Message):
     """What AnnotateNode did."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    CHANGED_FIELD_NUMBER: builtins.int
-    changed: builtins.bool
+    CHANGED_FIELD_NUMBER: _builtins.int
+    changed: _builtins.bool
     """False if the node had all of it already."""
     def __init__(
         self,
         *,
-        changed: builtins.bool = ...,
+        changed: _builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["changed", b"changed"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AnnotateNodeResponse = AnnotateNodeResponse
+Global___AnnotateNodeResponse: _TypeAlias = AnnotateNodeResponse  # noqa: Y015
 
-@typing.final
-class DeleteNodesRequest(google.protobuf.message.Message):
+@_typing.final
+class DeleteNodesRequest(_message.Message):
     """Nodes to delete."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    NAMES_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    @property
-    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    USER_ID_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At least one."""
 
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        names: collections.abc.Iterable[builtins.str] | None = ...,
+        user_id: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["names", b"names", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteNodesRequest = DeleteNodesRequest
+Global___DeleteNodesRequest: _TypeAlias = DeleteNodesRequest  # noqa: Y015
 
-@typing.final
-class DeleteNodesResponse(google.protobuf.message.Message):
+@_typing.final
+class DeleteNodesResponse(_message.Message):
     """The nodes are gone."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
     def __init__(
         self,
     ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteNodesResponse = DeleteNodesResponse
+Global___DeleteNodesResponse: _TypeAlias = DeleteNodesResponse  # noqa: Y015
 
-@typing.final
-class ListNodesRequest(google.protobuf.message.Message):
+@_typing.final
+class ListNodesRequest(_message.Message):
     """Which nodes to list."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    NAME_FIELD_NUMBER: builtins.int
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    name: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    name: _builtins.str
     """If set, only nodes with this name, alias or address."""
-    page_size: builtins.int
+    page_size: _builtins.int
     """0 means 100. At most 1,000; a page also ends at about 1 MB."""
-    page_token: builtins.str
+    page_token: _builtins.str
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        name: builtins.str = ...,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListNodesRequest = ListNodesRequest
+Global___ListNodesRequest: _TypeAlias = ListNodesRequest  # noqa: Y015
 
-@typing.final
-class ListNodesResponse(google.protobuf.message.Message):
+@_typing.final
+class ListNodesResponse(_message.Message):
     """One page of nodes."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NODES_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    NODES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty on the last page."""
-    @property
-    def nodes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GraphNode]: ...
+    @_builtins.property
+    def nodes(self) -> _containers.RepeatedCompositeFieldContainer[Global___GraphNode]: ...
     def __init__(
         self,
         *,
-        nodes: collections.abc.Iterable[global___GraphNode] | None = ...,
-        next_page_token: builtins.str = ...,
+        nodes: _abc.Iterable[Global___GraphNode] | None = ...,
+        next_page_token: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "nodes", b"nodes"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "nodes", b"nodes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListNodesResponse = ListNodesResponse
+Global___ListNodesResponse: _TypeAlias = ListNodesResponse  # noqa: Y015

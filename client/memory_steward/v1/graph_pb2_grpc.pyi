@@ -3,19 +3,28 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.graph_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import graph_pb2 as _graph_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class ContextGraphStub:
     """A user's people and entities. Router.Assemble follows the graph from those that a turn names.
@@ -23,162 +32,129 @@ class ContextGraphStub:
     at most 5,000 nodes and 4 MB.
     """
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    PutNodes: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.PutNodesRequest,
-        memory_steward.v1.graph_pb2.PutNodesResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> ContextGraphAsyncStub: ...
+    PutNodes: _grpc.UnaryUnaryMultiCallable[_graph_pb2.PutNodesRequest, _graph_pb2.PutNodesResponse]
     """Adds nodes. One whose name is there already, in any letter case, is replaced whole.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE.
     """
-
-    ImportGraph: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.ImportGraphRequest,
-        memory_steward.v1.graph_pb2.ImportGraphResponse,
-    ]
+    ImportGraph: _grpc.UnaryUnaryMultiCallable[_graph_pb2.ImportGraphRequest, _graph_pb2.ImportGraphResponse]
     """Like PutNodes, from a YAML file.
 
     Errors: INVALID_FILE, INVALID_INPUT, INPUT_TOO_LARGE.
     """
-
-    AnnotateNode: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.AnnotateNodeRequest,
-        memory_steward.v1.graph_pb2.AnnotateNodeResponse,
-    ]
+    AnnotateNode: _grpc.UnaryUnaryMultiCallable[_graph_pb2.AnnotateNodeRequest, _graph_pb2.AnnotateNodeResponse]
     """Adds beliefs, relations and activity to a node. What it has already is not added again.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, NOT_FOUND.
     """
-
-    DeleteNodes: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.DeleteNodesRequest,
-        memory_steward.v1.graph_pb2.DeleteNodesResponse,
-    ]
+    DeleteNodes: _grpc.UnaryUnaryMultiCallable[_graph_pb2.DeleteNodesRequest, _graph_pb2.DeleteNodesResponse]
     """Deletes nodes, and the relations that lead to them.
 
     Errors: INVALID_INPUT, NOT_FOUND.
     """
-
-    ListNodes: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.ListNodesRequest,
-        memory_steward.v1.graph_pb2.ListNodesResponse,
-    ]
+    ListNodes: _grpc.UnaryUnaryMultiCallable[_graph_pb2.ListNodesRequest, _graph_pb2.ListNodesResponse]
     """Lists nodes in order of name, with the facts that are linked to them.
 
     Errors: INVALID_INPUT.
     """
 
-class ContextGraphAsyncStub:
+@_typing.type_check_only
+class ContextGraphAsyncStub(ContextGraphStub):
     """A user's people and entities. Router.Assemble follows the graph from those that a turn names.
     Every change is all or nothing, is durable on return, and has credentials masked. A graph holds
     at most 5,000 nodes and 4 MB.
     """
 
-    PutNodes: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.PutNodesRequest,
-        memory_steward.v1.graph_pb2.PutNodesResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    PutNodes: _aio.UnaryUnaryMultiCallable[_graph_pb2.PutNodesRequest, _graph_pb2.PutNodesResponse]  # type: ignore[assignment]
     """Adds nodes. One whose name is there already, in any letter case, is replaced whole.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE.
     """
-
-    ImportGraph: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.ImportGraphRequest,
-        memory_steward.v1.graph_pb2.ImportGraphResponse,
-    ]
+    ImportGraph: _aio.UnaryUnaryMultiCallable[_graph_pb2.ImportGraphRequest, _graph_pb2.ImportGraphResponse]  # type: ignore[assignment]
     """Like PutNodes, from a YAML file.
 
     Errors: INVALID_FILE, INVALID_INPUT, INPUT_TOO_LARGE.
     """
-
-    AnnotateNode: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.AnnotateNodeRequest,
-        memory_steward.v1.graph_pb2.AnnotateNodeResponse,
-    ]
+    AnnotateNode: _aio.UnaryUnaryMultiCallable[_graph_pb2.AnnotateNodeRequest, _graph_pb2.AnnotateNodeResponse]  # type: ignore[assignment]
     """Adds beliefs, relations and activity to a node. What it has already is not added again.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, NOT_FOUND.
     """
-
-    DeleteNodes: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.DeleteNodesRequest,
-        memory_steward.v1.graph_pb2.DeleteNodesResponse,
-    ]
+    DeleteNodes: _aio.UnaryUnaryMultiCallable[_graph_pb2.DeleteNodesRequest, _graph_pb2.DeleteNodesResponse]  # type: ignore[assignment]
     """Deletes nodes, and the relations that lead to them.
 
     Errors: INVALID_INPUT, NOT_FOUND.
     """
-
-    ListNodes: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.graph_pb2.ListNodesRequest,
-        memory_steward.v1.graph_pb2.ListNodesResponse,
-    ]
+    ListNodes: _aio.UnaryUnaryMultiCallable[_graph_pb2.ListNodesRequest, _graph_pb2.ListNodesResponse]  # type: ignore[assignment]
     """Lists nodes in order of name, with the facts that are linked to them.
 
     Errors: INVALID_INPUT.
     """
 
-class ContextGraphServicer(metaclass=abc.ABCMeta):
+class ContextGraphServicer(metaclass=_abc_1.ABCMeta):
     """A user's people and entities. Router.Assemble follows the graph from those that a turn names.
     Every change is all or nothing, is durable on return, and has credentials masked. A graph holds
     at most 5,000 nodes and 4 MB.
     """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def PutNodes(
         self,
-        request: memory_steward.v1.graph_pb2.PutNodesRequest,
+        request: _graph_pb2.PutNodesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.graph_pb2.PutNodesResponse, collections.abc.Awaitable[memory_steward.v1.graph_pb2.PutNodesResponse]]:
+    ) -> _typing.Union[_graph_pb2.PutNodesResponse, _abc.Awaitable[_graph_pb2.PutNodesResponse]]:
         """Adds nodes. One whose name is there already, in any letter case, is replaced whole.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ImportGraph(
         self,
-        request: memory_steward.v1.graph_pb2.ImportGraphRequest,
+        request: _graph_pb2.ImportGraphRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.graph_pb2.ImportGraphResponse, collections.abc.Awaitable[memory_steward.v1.graph_pb2.ImportGraphResponse]]:
+    ) -> _typing.Union[_graph_pb2.ImportGraphResponse, _abc.Awaitable[_graph_pb2.ImportGraphResponse]]:
         """Like PutNodes, from a YAML file.
 
         Errors: INVALID_FILE, INVALID_INPUT, INPUT_TOO_LARGE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def AnnotateNode(
         self,
-        request: memory_steward.v1.graph_pb2.AnnotateNodeRequest,
+        request: _graph_pb2.AnnotateNodeRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.graph_pb2.AnnotateNodeResponse, collections.abc.Awaitable[memory_steward.v1.graph_pb2.AnnotateNodeResponse]]:
+    ) -> _typing.Union[_graph_pb2.AnnotateNodeResponse, _abc.Awaitable[_graph_pb2.AnnotateNodeResponse]]:
         """Adds beliefs, relations and activity to a node. What it has already is not added again.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, NOT_FOUND.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def DeleteNodes(
         self,
-        request: memory_steward.v1.graph_pb2.DeleteNodesRequest,
+        request: _graph_pb2.DeleteNodesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.graph_pb2.DeleteNodesResponse, collections.abc.Awaitable[memory_steward.v1.graph_pb2.DeleteNodesResponse]]:
+    ) -> _typing.Union[_graph_pb2.DeleteNodesResponse, _abc.Awaitable[_graph_pb2.DeleteNodesResponse]]:
         """Deletes nodes, and the relations that lead to them.
 
         Errors: INVALID_INPUT, NOT_FOUND.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListNodes(
         self,
-        request: memory_steward.v1.graph_pb2.ListNodesRequest,
+        request: _graph_pb2.ListNodesRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.graph_pb2.ListNodesResponse, collections.abc.Awaitable[memory_steward.v1.graph_pb2.ListNodesResponse]]:
+    ) -> _typing.Union[_graph_pb2.ListNodesResponse, _abc.Awaitable[_graph_pb2.ListNodesResponse]]:
         """Lists nodes in order of name, with the facts that are linked to them.
 
         Errors: INVALID_INPUT.
         """
 
-def add_ContextGraphServicer_to_server(servicer: ContextGraphServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_ContextGraphServicer_to_server(servicer: ContextGraphServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,29 +3,29 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
-import google.protobuf.timestamp_pb2
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _SyncStep:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _SyncStepEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_SyncStep.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _SyncStepEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SyncStep.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     SYNC_STEP_UNSPECIFIED: _SyncStep.ValueType  # 0
     SYNC_STEP_WAITING: _SyncStep.ValueType  # 1
     """Another sync of this tenant is under way."""
@@ -42,14 +42,14 @@ SYNC_STEP_WAITING: SyncStep.ValueType  # 1
 SYNC_STEP_READING: SyncStep.ValueType  # 2
 SYNC_STEP_ENCODING: SyncStep.ValueType  # 3
 SYNC_STEP_INDEXING: SyncStep.ValueType  # 4
-global___SyncStep = SyncStep
+Global___SyncStep: _TypeAlias = SyncStep  # noqa: Y015
 
 class _SyncResult:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _SyncResultEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_SyncResult.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _SyncResultEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SyncResult.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     SYNC_RESULT_UNSPECIFIED: _SyncResult.ValueType  # 0
     SYNC_RESULT_ACTIVATED: _SyncResult.ValueType  # 1
     SYNC_RESULT_ARCHIVED: _SyncResult.ValueType  # 2
@@ -72,14 +72,14 @@ SYNC_RESULT_HELD: SyncResult.ValueType  # 4
 """A rollback holds the product, so its sources were not read."""
 SYNC_RESULT_REFUSED: SyncResult.ValueType  # 5
 """If it is the active entry, the whole product stays as it was."""
-global___SyncResult = SyncResult
+Global___SyncResult: _TypeAlias = SyncResult  # noqa: Y015
 
 class _EditionState:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _EditionStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_EditionState.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _EditionStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EditionState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     EDITION_STATE_UNSPECIFIED: _EditionState.ValueType  # 0
     EDITION_STATE_LIVE: _EditionState.ValueType  # 1
     EDITION_STATE_ARCHIVED: _EditionState.ValueType  # 2
@@ -98,14 +98,14 @@ EDITION_STATE_SHADOW: EditionState.ValueType  # 3
 """Being built or checked, or left by a crash and about to be cleared."""
 EDITION_STATE_PRUNED: EditionState.ValueType  # 4
 """No longer offered, and about to be deleted."""
-global___EditionState = EditionState
+Global___EditionState: _TypeAlias = EditionState  # noqa: Y015
 
 class _DeploymentAction:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _DeploymentActionEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_DeploymentAction.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _DeploymentActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DeploymentAction.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     DEPLOYMENT_ACTION_UNSPECIFIED: _DeploymentAction.ValueType  # 0
     DEPLOYMENT_ACTION_ACTIVATED: _DeploymentAction.ValueType  # 1
     DEPLOYMENT_ACTION_ARCHIVED: _DeploymentAction.ValueType  # 2
@@ -122,446 +122,507 @@ DEPLOYMENT_ACTION_ARCHIVED: DeploymentAction.ValueType  # 2
 DEPLOYMENT_ACTION_REFUSED: DeploymentAction.ValueType  # 3
 DEPLOYMENT_ACTION_ROLLED_BACK: DeploymentAction.ValueType  # 4
 DEPLOYMENT_ACTION_PRUNED: DeploymentAction.ValueType  # 5
-global___DeploymentAction = DeploymentAction
+Global___DeploymentAction: _TypeAlias = DeploymentAction  # noqa: Y015
 
-@typing.final
-class SyncRequest(google.protobuf.message.Message):
+@_typing.final
+class SyncRequest(_message.Message):
     """Where the manifest is, and how to apply it."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MANIFEST_FIELD_NUMBER: builtins.int
-    REF_FIELD_NUMBER: builtins.int
-    DRY_RUN_FIELD_NUMBER: builtins.int
-    FORCE_FIELD_NUMBER: builtins.int
-    manifest: builtins.str
+    MANIFEST_FIELD_NUMBER: _builtins.int
+    REF_FIELD_NUMBER: _builtins.int
+    DRY_RUN_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    manifest: _builtins.str
     """A manifest file on the server, or a folder or Git URL that holds knowledge.yaml."""
-    ref: builtins.str
+    ref: _builtins.str
     """For a Git URL: a branch, tag or commit. Empty means the default branch."""
-    dry_run: builtins.bool
+    dry_run: _builtins.bool
     """Read the sources and check the chunks, but encode and change nothing."""
-    force: builtins.bool
+    force: _builtins.bool
     """End a rollback's hold, and waive the checks on chunk count, duplicates and embeddings.
     Probes, and the refusal of a source with no text, still apply.
     """
     def __init__(
         self,
         *,
-        manifest: builtins.str = ...,
-        ref: builtins.str = ...,
-        dry_run: builtins.bool = ...,
-        force: builtins.bool = ...,
+        manifest: _builtins.str = ...,
+        ref: _builtins.str = ...,
+        dry_run: _builtins.bool = ...,
+        force: _builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["dry_run", b"dry_run", "force", b"force", "manifest", b"manifest", "ref", b"ref"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dry_run", b"dry_run", "force", b"force", "manifest", b"manifest", "ref", b"ref"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SyncRequest = SyncRequest
+Global___SyncRequest: _TypeAlias = SyncRequest  # noqa: Y015
 
-@typing.final
-class SyncResponse(google.protobuf.message.Message):
+@_typing.final
+class SyncResponse(_message.Message):
     """One message of a sync."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PROGRESS_FIELD_NUMBER: builtins.int
-    OUTCOME_FIELD_NUMBER: builtins.int
-    @property
-    def progress(self) -> global___SyncProgress: ...
-    @property
-    def outcome(self) -> global___SyncOutcome: ...
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def progress(self) -> Global___SyncProgress: ...
+    @_builtins.property
+    def outcome(self) -> Global___SyncOutcome: ...
     def __init__(
         self,
         *,
-        progress: global___SyncProgress | None = ...,
-        outcome: global___SyncOutcome | None = ...,
+        progress: Global___SyncProgress | None = ...,
+        outcome: Global___SyncOutcome | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["outcome", b"outcome", "progress", b"progress", "report", b"report"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["outcome", b"outcome", "progress", b"progress", "report", b"report"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["report", b"report"]) -> typing.Literal["progress", "outcome"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome", "progress", b"progress", "report", b"report"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome", "progress", b"progress", "report", b"report"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_report: _TypeAlias = _typing.Literal["progress", "outcome"]  # noqa: Y015
+    _WhichOneofArgType_report: _TypeAlias = _typing.Literal["report", b"report"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_report) -> _WhichOneofReturnType_report | None: ...
 
-global___SyncResponse = SyncResponse
+Global___SyncResponse: _TypeAlias = SyncResponse  # noqa: Y015
 
-@typing.final
-class SyncProgress(google.protobuf.message.Message):
+@_typing.final
+class SyncProgress(_message.Message):
     """How far a sync has come with one entry."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    STEP_FIELD_NUMBER: builtins.int
-    PRODUCT_FIELD_NUMBER: builtins.int
-    VERSION_FIELD_NUMBER: builtins.int
-    DONE_FIELD_NUMBER: builtins.int
-    TOTAL_FIELD_NUMBER: builtins.int
-    step: global___SyncStep.ValueType
-    product: builtins.str
-    version: builtins.str
-    done: builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    step: Global___SyncStep.ValueType
+    product: _builtins.str
+    version: _builtins.str
+    done: _builtins.int
     """In chunks, while encoding. Otherwise both are 0."""
-    total: builtins.int
+    total: _builtins.int
     def __init__(
         self,
         *,
-        step: global___SyncStep.ValueType = ...,
-        product: builtins.str = ...,
-        version: builtins.str = ...,
-        done: builtins.int = ...,
-        total: builtins.int = ...,
+        step: Global___SyncStep.ValueType = ...,
+        product: _builtins.str = ...,
+        version: _builtins.str = ...,
+        done: _builtins.int = ...,
+        total: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["done", b"done", "product", b"product", "step", b"step", "total", b"total", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "product", b"product", "step", b"step", "total", b"total", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SyncProgress = SyncProgress
+Global___SyncProgress: _TypeAlias = SyncProgress  # noqa: Y015
 
-@typing.final
-class SyncOutcome(google.protobuf.message.Message):
+@_typing.final
+class SyncOutcome(_message.Message):
     """What became of one entry of the manifest, or in a dry run what would."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRODUCT_FIELD_NUMBER: builtins.int
-    VERSION_FIELD_NUMBER: builtins.int
-    RESULT_FIELD_NUMBER: builtins.int
-    COLLECTION_FIELD_NUMBER: builtins.int
-    PAGES_FIELD_NUMBER: builtins.int
-    CHUNKS_FIELD_NUMBER: builtins.int
-    ENCODED_FIELD_NUMBER: builtins.int
-    SKIPPED_FIELD_NUMBER: builtins.int
-    DETAIL_FIELD_NUMBER: builtins.int
-    product: builtins.str
-    version: builtins.str
-    result: global___SyncResult.ValueType
-    collection: builtins.str
-    pages: builtins.int
-    chunks: builtins.int
-    encoded: builtins.int
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    RESULT_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PAGES_FIELD_NUMBER: _builtins.int
+    CHUNKS_FIELD_NUMBER: _builtins.int
+    ENCODED_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    product: _builtins.str
+    version: _builtins.str
+    result: Global___SyncResult.ValueType
+    collection: _builtins.str
+    pages: _builtins.int
+    chunks: _builtins.int
+    encoded: _builtins.int
     """The chunks that needed the encoder. The rest kept their vectors."""
-    detail: builtins.str
+    detail: _builtins.str
     """Why it was held or refused."""
-    @property
-    def skipped(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SkippedFile]: ...
+    @_builtins.property
+    def skipped(self) -> _containers.RepeatedCompositeFieldContainer[Global___SkippedFile]: ...
     def __init__(
         self,
         *,
-        product: builtins.str = ...,
-        version: builtins.str = ...,
-        result: global___SyncResult.ValueType = ...,
-        collection: builtins.str = ...,
-        pages: builtins.int = ...,
-        chunks: builtins.int = ...,
-        encoded: builtins.int = ...,
-        skipped: collections.abc.Iterable[global___SkippedFile] | None = ...,
-        detail: builtins.str = ...,
+        product: _builtins.str = ...,
+        version: _builtins.str = ...,
+        result: Global___SyncResult.ValueType = ...,
+        collection: _builtins.str = ...,
+        pages: _builtins.int = ...,
+        chunks: _builtins.int = ...,
+        encoded: _builtins.int = ...,
+        skipped: _abc.Iterable[Global___SkippedFile] | None = ...,
+        detail: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["chunks", b"chunks", "collection", b"collection", "detail", b"detail", "encoded", b"encoded", "pages", b"pages", "product", b"product", "result", b"result", "skipped", b"skipped", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "collection", b"collection", "detail", b"detail", "encoded", b"encoded", "pages", b"pages", "product", b"product", "result", b"result", "skipped", b"skipped", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SyncOutcome = SyncOutcome
+Global___SyncOutcome: _TypeAlias = SyncOutcome  # noqa: Y015
 
-@typing.final
-class SkippedFile(google.protobuf.message.Message):
+@_typing.final
+class SkippedFile(_message.Message):
     """A file of the source that was not ingested."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PAGE_FIELD_NUMBER: builtins.int
-    REASON_FIELD_NUMBER: builtins.int
-    page: builtins.str
-    reason: builtins.str
+    PAGE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    page: _builtins.str
+    reason: _builtins.str
     def __init__(
         self,
         *,
-        page: builtins.str = ...,
-        reason: builtins.str = ...,
+        page: _builtins.str = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page", b"page", "reason", b"reason"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page", b"page", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SkippedFile = SkippedFile
+Global___SkippedFile: _TypeAlias = SkippedFile  # noqa: Y015
 
-@typing.final
-class GetStatusRequest(google.protobuf.message.Message):
+@_typing.final
+class GetStatusRequest(_message.Message):
     """Which products to list."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRODUCT_FIELD_NUMBER: builtins.int
-    product: builtins.str
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    product: _builtins.str
     """Empty means all."""
     def __init__(
         self,
         *,
-        product: builtins.str = ...,
+        product: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["product", b"product"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["product", b"product"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetStatusRequest = GetStatusRequest
+Global___GetStatusRequest: _TypeAlias = GetStatusRequest  # noqa: Y015
 
-@typing.final
-class GetStatusResponse(google.protobuf.message.Message):
+@_typing.final
+class GetStatusResponse(_message.Message):
     """The products, by name."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRODUCTS_FIELD_NUMBER: builtins.int
-    @property
-    def products(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ProductStatus]: ...
+    PRODUCTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def products(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProductStatus]: ...
     def __init__(
         self,
         *,
-        products: collections.abc.Iterable[global___ProductStatus] | None = ...,
+        products: _abc.Iterable[Global___ProductStatus] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["products", b"products"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["products", b"products"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetStatusResponse = GetStatusResponse
+Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
 
-@typing.final
-class ProductStatus(google.protobuf.message.Message):
+@_typing.final
+class ProductStatus(_message.Message):
     """One product's docs."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRODUCT_FIELD_NUMBER: builtins.int
-    NAMES_FIELD_NUMBER: builtins.int
-    IS_DEFAULT_FIELD_NUMBER: builtins.int
-    LIVE_VERSION_FIELD_NUMBER: builtins.int
-    ALIAS_FIELD_NUMBER: builtins.int
-    HELD_FIELD_NUMBER: builtins.int
-    EDITIONS_FIELD_NUMBER: builtins.int
-    product: builtins.str
-    is_default: builtins.bool
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    IS_DEFAULT_FIELD_NUMBER: _builtins.int
+    LIVE_VERSION_FIELD_NUMBER: _builtins.int
+    ALIAS_FIELD_NUMBER: _builtins.int
+    HELD_FIELD_NUMBER: _builtins.int
+    EDITIONS_FIELD_NUMBER: _builtins.int
+    product: _builtins.str
+    is_default: _builtins.bool
     """Whether it serves the turns that name no product."""
-    live_version: builtins.str
+    live_version: _builtins.str
     """Empty if no version is live."""
-    alias: builtins.str
+    alias: _builtins.str
     """The Qdrant alias that points at the live collection."""
-    held: builtins.bool
+    held: _builtins.bool
     """Whether a rollback chose the live edition."""
-    @property
-    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Every name that users may write for it."""
 
-    @property
-    def editions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___EditionStatus]:
+    @_builtins.property
+    def editions(self) -> _containers.RepeatedCompositeFieldContainer[Global___EditionStatus]:
         """Latest deployment first."""
 
     def __init__(
         self,
         *,
-        product: builtins.str = ...,
-        names: collections.abc.Iterable[builtins.str] | None = ...,
-        is_default: builtins.bool = ...,
-        live_version: builtins.str = ...,
-        alias: builtins.str = ...,
-        held: builtins.bool = ...,
-        editions: collections.abc.Iterable[global___EditionStatus] | None = ...,
+        product: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+        is_default: _builtins.bool = ...,
+        live_version: _builtins.str = ...,
+        alias: _builtins.str = ...,
+        held: _builtins.bool = ...,
+        editions: _abc.Iterable[Global___EditionStatus] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["alias", b"alias", "editions", b"editions", "held", b"held", "is_default", b"is_default", "live_version", b"live_version", "names", b"names", "product", b"product"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alias", b"alias", "editions", b"editions", "held", b"held", "is_default", b"is_default", "live_version", b"live_version", "names", b"names", "product", b"product"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ProductStatus = ProductStatus
+Global___ProductStatus: _TypeAlias = ProductStatus  # noqa: Y015
 
-@typing.final
-class EditionStatus(google.protobuf.message.Message):
+@_typing.final
+class EditionStatus(_message.Message):
     """One immutable collection of one version."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    VERSION_FIELD_NUMBER: builtins.int
-    STATE_FIELD_NUMBER: builtins.int
-    COLLECTION_FIELD_NUMBER: builtins.int
-    PAGES_FIELD_NUMBER: builtins.int
-    CHUNKS_FIELD_NUMBER: builtins.int
-    COMMIT_FIELD_NUMBER: builtins.int
-    SINCE_FIELD_NUMBER: builtins.int
-    version: builtins.str
-    state: global___EditionState.ValueType
-    collection: builtins.str
-    pages: builtins.int
-    chunks: builtins.int
-    commit: builtins.str
+    VERSION_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    PAGES_FIELD_NUMBER: _builtins.int
+    CHUNKS_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    version: _builtins.str
+    state: Global___EditionState.ValueType
+    collection: _builtins.str
+    pages: _builtins.int
+    chunks: _builtins.int
+    commit: _builtins.str
     """The Git commit of its source, or else of the manifest. Empty outside Git."""
-    @property
-    def since(self) -> google.protobuf.timestamp_pb2.Timestamp:
+    @_builtins.property
+    def since(self) -> _timestamp_pb2.Timestamp:
         """When it was last deployed, or else begun or pruned."""
 
     def __init__(
         self,
         *,
-        version: builtins.str = ...,
-        state: global___EditionState.ValueType = ...,
-        collection: builtins.str = ...,
-        pages: builtins.int = ...,
-        chunks: builtins.int = ...,
-        commit: builtins.str = ...,
-        since: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        version: _builtins.str = ...,
+        state: Global___EditionState.ValueType = ...,
+        collection: _builtins.str = ...,
+        pages: _builtins.int = ...,
+        chunks: _builtins.int = ...,
+        commit: _builtins.str = ...,
+        since: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["since", b"since"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["chunks", b"chunks", "collection", b"collection", "commit", b"commit", "pages", b"pages", "since", b"since", "state", b"state", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["since", b"since"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunks", b"chunks", "collection", b"collection", "commit", b"commit", "pages", b"pages", "since", b"since", "state", b"state", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___EditionStatus = EditionStatus
+Global___EditionStatus: _TypeAlias = EditionStatus  # noqa: Y015
 
-@typing.final
-class RollbackRequest(google.protobuf.message.Message):
+@_typing.final
+class RollbackRequest(_message.Message):
     """What to go back to."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRODUCT_FIELD_NUMBER: builtins.int
-    VERSION_FIELD_NUMBER: builtins.int
-    product: builtins.str
-    version: builtins.str
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    product: _builtins.str
+    version: _builtins.str
     """Empty means the edition that was live before; a second rollback goes further back."""
     def __init__(
         self,
         *,
-        product: builtins.str = ...,
-        version: builtins.str = ...,
+        product: _builtins.str = ...,
+        version: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["product", b"product", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["product", b"product", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RollbackRequest = RollbackRequest
+Global___RollbackRequest: _TypeAlias = RollbackRequest  # noqa: Y015
 
-@typing.final
-class RollbackResponse(google.protobuf.message.Message):
+@_typing.final
+class RollbackResponse(_message.Message):
     """The rollback as the audit log has it."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    DEPLOYMENT_FIELD_NUMBER: builtins.int
-    @property
-    def deployment(self) -> global___Deployment: ...
+    DEPLOYMENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def deployment(self) -> Global___Deployment: ...
     def __init__(
         self,
         *,
-        deployment: global___Deployment | None = ...,
+        deployment: Global___Deployment | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["deployment", b"deployment"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["deployment", b"deployment"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["deployment", b"deployment"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deployment", b"deployment"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RollbackResponse = RollbackResponse
+Global___RollbackResponse: _TypeAlias = RollbackResponse  # noqa: Y015
 
-@typing.final
-class PruneRequest(google.protobuf.message.Message):
+@_typing.final
+class PruneRequest(_message.Message):
     """What to retire."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRODUCT_FIELD_NUMBER: builtins.int
-    KEEP_FIELD_NUMBER: builtins.int
-    REMOVE_PRODUCT_FIELD_NUMBER: builtins.int
-    product: builtins.str
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    REMOVE_PRODUCT_FIELD_NUMBER: _builtins.int
+    product: _builtins.str
     """Empty means all."""
-    keep: builtins.int
+    keep: _builtins.int
     """How many of each product's spare editions to keep for a rollback. Unset means 1."""
-    remove_product: builtins.bool
+    remove_product: _builtins.bool
     """Remove the product named altogether, its live edition included."""
     def __init__(
         self,
         *,
-        product: builtins.str = ...,
-        keep: builtins.int | None = ...,
-        remove_product: builtins.bool = ...,
+        product: _builtins.str = ...,
+        keep: _builtins.int | None = ...,
+        remove_product: _builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_keep", b"_keep", "keep", b"keep"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_keep", b"_keep", "keep", b"keep", "product", b"product", "remove_product", b"remove_product"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_keep", b"_keep"]) -> typing.Literal["keep"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_keep", b"_keep", "keep", b"keep"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_keep", b"_keep", "keep", b"keep", "product", b"product", "remove_product", b"remove_product"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__keep: _TypeAlias = _typing.Literal["keep"]  # noqa: Y015
+    _WhichOneofArgType__keep: _TypeAlias = _typing.Literal["_keep", b"_keep"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__keep) -> _WhichOneofReturnType__keep | None: ...
 
-global___PruneRequest = PruneRequest
+Global___PruneRequest: _TypeAlias = PruneRequest  # noqa: Y015
 
-@typing.final
-class PruneResponse(google.protobuf.message.Message):
+@_typing.final
+class PruneResponse(_message.Message):
     """What was retired."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRUNED_FIELD_NUMBER: builtins.int
-    @property
-    def pruned(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Deployment]: ...
+    PRUNED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def pruned(self) -> _containers.RepeatedCompositeFieldContainer[Global___Deployment]: ...
     def __init__(
         self,
         *,
-        pruned: collections.abc.Iterable[global___Deployment] | None = ...,
+        pruned: _abc.Iterable[Global___Deployment] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["pruned", b"pruned"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pruned", b"pruned"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PruneResponse = PruneResponse
+Global___PruneResponse: _TypeAlias = PruneResponse  # noqa: Y015
 
-@typing.final
-class ListDeploymentsRequest(google.protobuf.message.Message):
+@_typing.final
+class ListDeploymentsRequest(_message.Message):
     """Which part of the audit log to read."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRODUCT_FIELD_NUMBER: builtins.int
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    product: builtins.str
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    product: _builtins.str
     """Empty means all."""
-    page_size: builtins.int
+    page_size: _builtins.int
     """0 means 50. The most is 500."""
-    page_token: builtins.str
+    page_token: _builtins.str
     def __init__(
         self,
         *,
-        product: builtins.str = ...,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
+        product: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "product", b"product"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "product", b"product"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListDeploymentsRequest = ListDeploymentsRequest
+Global___ListDeploymentsRequest: _TypeAlias = ListDeploymentsRequest  # noqa: Y015
 
-@typing.final
-class ListDeploymentsResponse(google.protobuf.message.Message):
+@_typing.final
+class ListDeploymentsResponse(_message.Message):
     """One page of the audit log."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    DEPLOYMENTS_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    DEPLOYMENTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty on the last page."""
-    @property
-    def deployments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Deployment]: ...
+    @_builtins.property
+    def deployments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Deployment]: ...
     def __init__(
         self,
         *,
-        deployments: collections.abc.Iterable[global___Deployment] | None = ...,
-        next_page_token: builtins.str = ...,
+        deployments: _abc.Iterable[Global___Deployment] | None = ...,
+        next_page_token: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["deployments", b"deployments", "next_page_token", b"next_page_token"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deployments", b"deployments", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListDeploymentsResponse = ListDeploymentsResponse
+Global___ListDeploymentsResponse: _TypeAlias = ListDeploymentsResponse  # noqa: Y015
 
-@typing.final
-class Deployment(google.protobuf.message.Message):
+@_typing.final
+class Deployment(_message.Message):
     """One line of the audit log."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    AT_FIELD_NUMBER: builtins.int
-    ACTION_FIELD_NUMBER: builtins.int
-    PRODUCT_FIELD_NUMBER: builtins.int
-    VERSION_FIELD_NUMBER: builtins.int
-    COLLECTION_FIELD_NUMBER: builtins.int
-    COMMIT_FIELD_NUMBER: builtins.int
-    DETAIL_FIELD_NUMBER: builtins.int
-    action: global___DeploymentAction.ValueType
-    product: builtins.str
-    version: builtins.str
-    collection: builtins.str
-    commit: builtins.str
+    AT_FIELD_NUMBER: _builtins.int
+    ACTION_FIELD_NUMBER: _builtins.int
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    DETAIL_FIELD_NUMBER: _builtins.int
+    action: Global___DeploymentAction.ValueType
+    product: _builtins.str
+    version: _builtins.str
+    collection: _builtins.str
+    commit: _builtins.str
     """The Git commit of the manifest, or else of the edition. Empty outside Git."""
-    detail: builtins.str
-    @property
-    def at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    detail: _builtins.str
+    @_builtins.property
+    def at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
-        at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        action: global___DeploymentAction.ValueType = ...,
-        product: builtins.str = ...,
-        version: builtins.str = ...,
-        collection: builtins.str = ...,
-        commit: builtins.str = ...,
-        detail: builtins.str = ...,
+        at: _timestamp_pb2.Timestamp | None = ...,
+        action: Global___DeploymentAction.ValueType = ...,
+        product: _builtins.str = ...,
+        version: _builtins.str = ...,
+        collection: _builtins.str = ...,
+        commit: _builtins.str = ...,
+        detail: _builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["at", b"at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["action", b"action", "at", b"at", "collection", b"collection", "commit", b"commit", "detail", b"detail", "product", b"product", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "at", b"at", "collection", b"collection", "commit", b"commit", "detail", b"detail", "product", b"product", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Deployment = Deployment
+Global___Deployment: _TypeAlias = Deployment  # noqa: Y015

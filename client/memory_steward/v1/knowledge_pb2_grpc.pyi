@@ -3,28 +3,37 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.knowledge_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import knowledge_pb2 as _knowledge_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class KnowledgeStub:
     """Deploys the caller's tenant's reference docs from a manifest. Every call needs the admin role."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Sync: grpc.UnaryStreamMultiCallable[
-        memory_steward.v1.knowledge_pb2.SyncRequest,
-        memory_steward.v1.knowledge_pb2.SyncResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> KnowledgeAsyncStub: ...
+    Sync: _grpc.UnaryStreamMultiCallable[_knowledge_pb2.SyncRequest, _knowledge_pb2.SyncResponse]
     """Brings the docs in line with a manifest. New or changed docs go into a shadow collection, are
     checked, and then replace the live ones in one step. Products succeed or fail apart: each
     entry gets an outcome, and the stream then ends with the error of the first that was refused.
@@ -33,52 +42,35 @@ class KnowledgeStub:
     Errors: INVALID_INPUT, INVALID_FILE (nothing has changed), INPUT_TOO_LARGE, NOT_FOUND,
     SOURCE_REFUSED, CHECK_FAILED, UNAVAILABLE, STORAGE_FULL.
     """
-
-    GetStatus: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.knowledge_pb2.GetStatusRequest,
-        memory_steward.v1.knowledge_pb2.GetStatusResponse,
-    ]
+    GetStatus: _grpc.UnaryUnaryMultiCallable[_knowledge_pb2.GetStatusRequest, _knowledge_pb2.GetStatusResponse]
     """Lists the products and their editions.
 
     Errors: UNKNOWN_PRODUCT, UNAVAILABLE.
     """
-
-    Rollback: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.knowledge_pb2.RollbackRequest,
-        memory_steward.v1.knowledge_pb2.RollbackResponse,
-    ]
+    Rollback: _grpc.UnaryUnaryMultiCallable[_knowledge_pb2.RollbackRequest, _knowledge_pb2.RollbackResponse]
     """Makes a retained edition the live one at once, also during a sync. It stays live until that
     product's entries in the manifest change, or a sync is forced.
 
     Errors: UNKNOWN_PRODUCT, NOT_FOUND (the version), NOT_POSSIBLE (nothing earlier), UNAVAILABLE.
     """
-
-    Prune: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.knowledge_pb2.PruneRequest,
-        memory_steward.v1.knowledge_pb2.PruneResponse,
-    ]
+    Prune: _grpc.UnaryUnaryMultiCallable[_knowledge_pb2.PruneRequest, _knowledge_pb2.PruneResponse]
     """Retires editions that are neither live nor in the manifest. They are no longer offered when
     it returns, and their collections are deleted a minute later, when no call can be reading them.
 
     Errors: INVALID_INPUT, UNKNOWN_PRODUCT, UNAVAILABLE.
     """
-
-    ListDeployments: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.knowledge_pb2.ListDeploymentsRequest,
-        memory_steward.v1.knowledge_pb2.ListDeploymentsResponse,
-    ]
+    ListDeployments: _grpc.UnaryUnaryMultiCallable[_knowledge_pb2.ListDeploymentsRequest, _knowledge_pb2.ListDeploymentsResponse]
     """Reads the audit log, newest first.
 
     Errors: INVALID_INPUT, UNAVAILABLE.
     """
 
-class KnowledgeAsyncStub:
+@_typing.type_check_only
+class KnowledgeAsyncStub(KnowledgeStub):
     """Deploys the caller's tenant's reference docs from a manifest. Every call needs the admin role."""
 
-    Sync: grpc.aio.UnaryStreamMultiCallable[
-        memory_steward.v1.knowledge_pb2.SyncRequest,
-        memory_steward.v1.knowledge_pb2.SyncResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Sync: _aio.UnaryStreamMultiCallable[_knowledge_pb2.SyncRequest, _knowledge_pb2.SyncResponse]  # type: ignore[assignment]
     """Brings the docs in line with a manifest. New or changed docs go into a shadow collection, are
     checked, and then replace the live ones in one step. Products succeed or fail apart: each
     entry gets an outcome, and the stream then ends with the error of the first that was refused.
@@ -87,54 +79,38 @@ class KnowledgeAsyncStub:
     Errors: INVALID_INPUT, INVALID_FILE (nothing has changed), INPUT_TOO_LARGE, NOT_FOUND,
     SOURCE_REFUSED, CHECK_FAILED, UNAVAILABLE, STORAGE_FULL.
     """
-
-    GetStatus: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.knowledge_pb2.GetStatusRequest,
-        memory_steward.v1.knowledge_pb2.GetStatusResponse,
-    ]
+    GetStatus: _aio.UnaryUnaryMultiCallable[_knowledge_pb2.GetStatusRequest, _knowledge_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Lists the products and their editions.
 
     Errors: UNKNOWN_PRODUCT, UNAVAILABLE.
     """
-
-    Rollback: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.knowledge_pb2.RollbackRequest,
-        memory_steward.v1.knowledge_pb2.RollbackResponse,
-    ]
+    Rollback: _aio.UnaryUnaryMultiCallable[_knowledge_pb2.RollbackRequest, _knowledge_pb2.RollbackResponse]  # type: ignore[assignment]
     """Makes a retained edition the live one at once, also during a sync. It stays live until that
     product's entries in the manifest change, or a sync is forced.
 
     Errors: UNKNOWN_PRODUCT, NOT_FOUND (the version), NOT_POSSIBLE (nothing earlier), UNAVAILABLE.
     """
-
-    Prune: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.knowledge_pb2.PruneRequest,
-        memory_steward.v1.knowledge_pb2.PruneResponse,
-    ]
+    Prune: _aio.UnaryUnaryMultiCallable[_knowledge_pb2.PruneRequest, _knowledge_pb2.PruneResponse]  # type: ignore[assignment]
     """Retires editions that are neither live nor in the manifest. They are no longer offered when
     it returns, and their collections are deleted a minute later, when no call can be reading them.
 
     Errors: INVALID_INPUT, UNKNOWN_PRODUCT, UNAVAILABLE.
     """
-
-    ListDeployments: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.knowledge_pb2.ListDeploymentsRequest,
-        memory_steward.v1.knowledge_pb2.ListDeploymentsResponse,
-    ]
+    ListDeployments: _aio.UnaryUnaryMultiCallable[_knowledge_pb2.ListDeploymentsRequest, _knowledge_pb2.ListDeploymentsResponse]  # type: ignore[assignment]
     """Reads the audit log, newest first.
 
     Errors: INVALID_INPUT, UNAVAILABLE.
     """
 
-class KnowledgeServicer(metaclass=abc.ABCMeta):
+class KnowledgeServicer(metaclass=_abc_1.ABCMeta):
     """Deploys the caller's tenant's reference docs from a manifest. Every call needs the admin role."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Sync(
         self,
-        request: memory_steward.v1.knowledge_pb2.SyncRequest,
+        request: _knowledge_pb2.SyncRequest,
         context: _ServicerContext,
-    ) -> typing.Union[collections.abc.Iterator[memory_steward.v1.knowledge_pb2.SyncResponse], collections.abc.AsyncIterator[memory_steward.v1.knowledge_pb2.SyncResponse]]:
+    ) -> _typing.Union[_abc.Iterator[_knowledge_pb2.SyncResponse], _abc.AsyncIterator[_knowledge_pb2.SyncResponse]]:
         """Brings the docs in line with a manifest. New or changed docs go into a shadow collection, are
         checked, and then replace the live ones in one step. Products succeed or fail apart: each
         entry gets an outcome, and the stream then ends with the error of the first that was refused.
@@ -144,50 +120,50 @@ class KnowledgeServicer(metaclass=abc.ABCMeta):
         SOURCE_REFUSED, CHECK_FAILED, UNAVAILABLE, STORAGE_FULL.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetStatus(
         self,
-        request: memory_steward.v1.knowledge_pb2.GetStatusRequest,
+        request: _knowledge_pb2.GetStatusRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.knowledge_pb2.GetStatusResponse, collections.abc.Awaitable[memory_steward.v1.knowledge_pb2.GetStatusResponse]]:
+    ) -> _typing.Union[_knowledge_pb2.GetStatusResponse, _abc.Awaitable[_knowledge_pb2.GetStatusResponse]]:
         """Lists the products and their editions.
 
         Errors: UNKNOWN_PRODUCT, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Rollback(
         self,
-        request: memory_steward.v1.knowledge_pb2.RollbackRequest,
+        request: _knowledge_pb2.RollbackRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.knowledge_pb2.RollbackResponse, collections.abc.Awaitable[memory_steward.v1.knowledge_pb2.RollbackResponse]]:
+    ) -> _typing.Union[_knowledge_pb2.RollbackResponse, _abc.Awaitable[_knowledge_pb2.RollbackResponse]]:
         """Makes a retained edition the live one at once, also during a sync. It stays live until that
         product's entries in the manifest change, or a sync is forced.
 
         Errors: UNKNOWN_PRODUCT, NOT_FOUND (the version), NOT_POSSIBLE (nothing earlier), UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Prune(
         self,
-        request: memory_steward.v1.knowledge_pb2.PruneRequest,
+        request: _knowledge_pb2.PruneRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.knowledge_pb2.PruneResponse, collections.abc.Awaitable[memory_steward.v1.knowledge_pb2.PruneResponse]]:
+    ) -> _typing.Union[_knowledge_pb2.PruneResponse, _abc.Awaitable[_knowledge_pb2.PruneResponse]]:
         """Retires editions that are neither live nor in the manifest. They are no longer offered when
         it returns, and their collections are deleted a minute later, when no call can be reading them.
 
         Errors: INVALID_INPUT, UNKNOWN_PRODUCT, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListDeployments(
         self,
-        request: memory_steward.v1.knowledge_pb2.ListDeploymentsRequest,
+        request: _knowledge_pb2.ListDeploymentsRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.knowledge_pb2.ListDeploymentsResponse, collections.abc.Awaitable[memory_steward.v1.knowledge_pb2.ListDeploymentsResponse]]:
+    ) -> _typing.Union[_knowledge_pb2.ListDeploymentsResponse, _abc.Awaitable[_knowledge_pb2.ListDeploymentsResponse]]:
         """Reads the audit log, newest first.
 
         Errors: INVALID_INPUT, UNAVAILABLE.
         """
 
-def add_KnowledgeServicer_to_server(servicer: KnowledgeServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_KnowledgeServicer_to_server(servicer: KnowledgeServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

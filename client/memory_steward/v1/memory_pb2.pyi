@@ -3,64 +3,74 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import google.protobuf.timestamp_pb2
-import memory_steward.v1.admission_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from memory_steward.v1 import admission_pb2 as _admission_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class SearchRequest(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class SearchRequest(_message.Message):
     """A question to a user's memory."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    QUERY_FIELD_NUMBER: builtins.int
-    LIMIT_FIELD_NUMBER: builtins.int
-    SPACES_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    query: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    SPACES_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    query: _builtins.str
     """Dates in it, such as "in May" or "last week", favour the turns of those days (UTC)."""
-    limit: builtins.int
+    limit: _builtins.int
     """The most hits, up to 200. 0 means 10."""
-    session_id: builtins.str
+    session_id: _builtins.str
     """If set, what Router.Prefetch has loaded for this conversation and query is returned too."""
-    @property
-    def spaces(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def spaces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Team spaces whose facts are searched too. At most 16."""
 
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        query: builtins.str = ...,
-        limit: builtins.int = ...,
-        spaces: collections.abc.Iterable[builtins.str] | None = ...,
-        session_id: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        query: _builtins.str = ...,
+        limit: _builtins.int = ...,
+        spaces: _abc.Iterable[_builtins.str] | None = ...,
+        session_id: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["limit", b"limit", "query", b"query", "session_id", b"session_id", "spaces", b"spaces", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "query", b"query", "session_id", b"session_id", "spaces", b"spaces", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SearchRequest = SearchRequest
+Global___SearchRequest: _TypeAlias = SearchRequest  # noqa: Y015
 
-@typing.final
-class SearchResponse(google.protobuf.message.Message):
+@_typing.final
+class SearchResponse(_message.Message):
     """The matches."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    HITS_FIELD_NUMBER: builtins.int
-    REUSED_FIELD_NUMBER: builtins.int
-    reused: builtins.str
+    HITS_FIELD_NUMBER: _builtins.int
+    REUSED_FIELD_NUMBER: _builtins.int
+    reused: _builtins.str
     """Set if there are prefetched items: how long ago they were loaded."""
-    @property
-    def hits(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SearchHit]:
+    @_builtins.property
+    def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___SearchHit]:
         """Best first, with no turn twice. Prefetched items come last, and take at most half the limit
         unless memory has too few hits to fill it.
         """
@@ -68,422 +78,472 @@ class SearchResponse(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        hits: collections.abc.Iterable[global___SearchHit] | None = ...,
-        reused: builtins.str = ...,
+        hits: _abc.Iterable[Global___SearchHit] | None = ...,
+        reused: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["hits", b"hits", "reused", b"reused"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "reused", b"reused"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SearchResponse = SearchResponse
+Global___SearchResponse: _TypeAlias = SearchResponse  # noqa: Y015
 
-@typing.final
-class SearchHit(google.protobuf.message.Message):
+@_typing.final
+class SearchHit(_message.Message):
     """A fact, a past turn, or an item of an outside source."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TEXT_FIELD_NUMBER: builtins.int
-    TURN_ID_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    FACT_ID_FIELD_NUMBER: builtins.int
-    KIND_FIELD_NUMBER: builtins.int
-    SOURCE_FIELD_NUMBER: builtins.int
-    RELEVANT_FIELD_NUMBER: builtins.int
-    OUTDATED_FIELD_NUMBER: builtins.int
-    OCCURRED_AT_FIELD_NUMBER: builtins.int
-    text: builtins.str
+    TEXT_FIELD_NUMBER: _builtins.int
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    FACT_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    RELEVANT_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
+    OCCURRED_AT_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
     """An exchange reads "User: …" and "Assistant: …". A long one is cut around the match."""
-    turn_id: builtins.str
+    turn_id: _builtins.str
     """The turn that this is, or that last stated this fact. Empty if there is none."""
-    session_id: builtins.str
-    fact_id: builtins.str
+    session_id: _builtins.str
+    fact_id: _builtins.str
     """Set for a fact, and for a turn that stands in for a matching fact that it states."""
-    kind: builtins.str
+    kind: _builtins.str
     """"fact", "preference", "turn" or "outside"."""
-    source: builtins.str
+    source: _builtins.str
     """Who said it and on what day, as in the envelope."""
-    relevant: builtins.bool
+    relevant: _builtins.bool
     """Whether it is close enough to the query for Router.Assemble to use it."""
-    outdated: builtins.bool
+    outdated: _builtins.bool
     """The turn states a fact that has since been replaced."""
-    @property
-    def occurred_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def occurred_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
-        text: builtins.str = ...,
-        turn_id: builtins.str = ...,
-        session_id: builtins.str = ...,
-        fact_id: builtins.str = ...,
-        kind: builtins.str = ...,
-        source: builtins.str = ...,
-        relevant: builtins.bool = ...,
-        outdated: builtins.bool = ...,
-        occurred_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        text: _builtins.str = ...,
+        turn_id: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        fact_id: _builtins.str = ...,
+        kind: _builtins.str = ...,
+        source: _builtins.str = ...,
+        relevant: _builtins.bool = ...,
+        outdated: _builtins.bool = ...,
+        occurred_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["occurred_at", b"occurred_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["fact_id", b"fact_id", "kind", b"kind", "occurred_at", b"occurred_at", "outdated", b"outdated", "relevant", b"relevant", "session_id", b"session_id", "source", b"source", "text", b"text", "turn_id", b"turn_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["occurred_at", b"occurred_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fact_id", b"fact_id", "kind", b"kind", "occurred_at", b"occurred_at", "outdated", b"outdated", "relevant", b"relevant", "session_id", b"session_id", "source", b"source", "text", b"text", "turn_id", b"turn_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SearchHit = SearchHit
+Global___SearchHit: _TypeAlias = SearchHit  # noqa: Y015
 
-@typing.final
-class Fact(google.protobuf.message.Message):
+@_typing.final
+class Fact(_message.Message):
     """Something that a user asserted, in their own words."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TEXT_FIELD_NUMBER: builtins.int
-    ID_FIELD_NUMBER: builtins.int
-    KIND_FIELD_NUMBER: builtins.int
-    STANDING_FIELD_NUMBER: builtins.int
-    STATED_AT_FIELD_NUMBER: builtins.int
-    REPLACED_BY_FIELD_NUMBER: builtins.int
-    STATEMENTS_FIELD_NUMBER: builtins.int
-    text: builtins.str
-    id: builtins.str
-    kind: memory_steward.v1.admission_pb2.FactKind.ValueType
-    standing: builtins.bool
+    TEXT_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    STATED_AT_FIELD_NUMBER: _builtins.int
+    REPLACED_BY_FIELD_NUMBER: _builtins.int
+    STATEMENTS_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    id: _builtins.str
+    kind: _admission_pb2.FactKind.ValueType
+    standing: _builtins.bool
     """A preference about answers, which goes into every prompt."""
-    replaced_by: builtins.str
+    replaced_by: _builtins.str
     """The fact that made this one history. Empty while it is current."""
-    @property
-    def stated_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+    @_builtins.property
+    def stated_at(self) -> _timestamp_pb2.Timestamp:
         """When it was last stated."""
 
-    @property
-    def statements(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FactStatement]:
+    @_builtins.property
+    def statements(self) -> _containers.RepeatedCompositeFieldContainer[Global___FactStatement]:
         """Each time that it was stated; `text` is that of the first. Only Export gives more than ten."""
 
     def __init__(
         self,
         *,
-        text: builtins.str = ...,
-        id: builtins.str = ...,
-        kind: memory_steward.v1.admission_pb2.FactKind.ValueType = ...,
-        standing: builtins.bool = ...,
-        stated_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        replaced_by: builtins.str = ...,
-        statements: collections.abc.Iterable[global___FactStatement] | None = ...,
+        text: _builtins.str = ...,
+        id: _builtins.str = ...,
+        kind: _admission_pb2.FactKind.ValueType = ...,
+        standing: _builtins.bool = ...,
+        stated_at: _timestamp_pb2.Timestamp | None = ...,
+        replaced_by: _builtins.str = ...,
+        statements: _abc.Iterable[Global___FactStatement] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["stated_at", b"stated_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["id", b"id", "kind", b"kind", "replaced_by", b"replaced_by", "standing", b"standing", "stated_at", b"stated_at", "statements", b"statements", "text", b"text"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["stated_at", b"stated_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "replaced_by", b"replaced_by", "standing", b"standing", "stated_at", b"stated_at", "statements", b"statements", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Fact = Fact
+Global___Fact: _TypeAlias = Fact  # noqa: Y015
 
-@typing.final
-class FactStatement(google.protobuf.message.Message):
+@_typing.final
+class FactStatement(_message.Message):
     """One occasion on which a fact was stated."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TEXT_FIELD_NUMBER: builtins.int
-    SAID_AT_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    TURN_ID_FIELD_NUMBER: builtins.int
-    AUTHOR_FIELD_NUMBER: builtins.int
-    text: builtins.str
-    session_id: builtins.str
+    TEXT_FIELD_NUMBER: _builtins.int
+    SAID_AT_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    session_id: _builtins.str
     """Empty for Steward.Admit and for a correction."""
-    turn_id: builtins.str
-    author: builtins.str
+    turn_id: _builtins.str
+    author: _builtins.str
     """The user who said it. Set only in a team space."""
-    @property
-    def said_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def said_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
-        text: builtins.str = ...,
-        said_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        session_id: builtins.str = ...,
-        turn_id: builtins.str = ...,
-        author: builtins.str = ...,
+        text: _builtins.str = ...,
+        said_at: _timestamp_pb2.Timestamp | None = ...,
+        session_id: _builtins.str = ...,
+        turn_id: _builtins.str = ...,
+        author: _builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["said_at", b"said_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["author", b"author", "said_at", b"said_at", "session_id", b"session_id", "text", b"text", "turn_id", b"turn_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["said_at", b"said_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "said_at", b"said_at", "session_id", b"session_id", "text", b"text", "turn_id", b"turn_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___FactStatement = FactStatement
+Global___FactStatement: _TypeAlias = FactStatement  # noqa: Y015
 
-@typing.final
-class ListFactsRequest(google.protobuf.message.Message):
+@_typing.final
+class ListFactsRequest(_message.Message):
     """Asks for a page of facts."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    PAGE_SIZE_FIELD_NUMBER: builtins.int
-    PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    INCLUDE_HISTORY_FIELD_NUMBER: builtins.int
-    SPACE_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    page_size: builtins.int
+    USER_ID_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    INCLUDE_HISTORY_FIELD_NUMBER: _builtins.int
+    SPACE_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    page_size: _builtins.int
     """Up to 1,000. 0 means 200."""
-    page_token: builtins.str
+    page_token: _builtins.str
     """The previous reply's next_page_token."""
-    include_history: builtins.bool
+    include_history: _builtins.bool
     """Also list the facts that have been replaced."""
-    space: builtins.str
+    space: _builtins.str
     """List this team space's facts instead of the user's own."""
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        page_size: builtins.int = ...,
-        page_token: builtins.str = ...,
-        include_history: builtins.bool = ...,
-        space: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        include_history: _builtins.bool = ...,
+        space: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["include_history", b"include_history", "page_size", b"page_size", "page_token", b"page_token", "space", b"space", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["include_history", b"include_history", "page_size", b"page_size", "page_token", b"page_token", "space", b"space", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListFactsRequest = ListFactsRequest
+Global___ListFactsRequest: _TypeAlias = ListFactsRequest  # noqa: Y015
 
-@typing.final
-class ListFactsResponse(google.protobuf.message.Message):
+@_typing.final
+class ListFactsResponse(_message.Message):
     """A page of facts."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    FACTS_FIELD_NUMBER: builtins.int
-    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
-    PENDING_TURNS_FIELD_NUMBER: builtins.int
-    next_page_token: builtins.str
+    FACTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    PENDING_TURNS_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
     """Empty on the last page."""
-    pending_turns: builtins.int
+    pending_turns: _builtins.int
     """How many of the user's recorded turns still wait for admission."""
-    @property
-    def facts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Fact]: ...
+    @_builtins.property
+    def facts(self) -> _containers.RepeatedCompositeFieldContainer[Global___Fact]: ...
     def __init__(
         self,
         *,
-        facts: collections.abc.Iterable[global___Fact] | None = ...,
-        next_page_token: builtins.str = ...,
-        pending_turns: builtins.int = ...,
+        facts: _abc.Iterable[Global___Fact] | None = ...,
+        next_page_token: _builtins.str = ...,
+        pending_turns: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["facts", b"facts", "next_page_token", b"next_page_token", "pending_turns", b"pending_turns"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "next_page_token", b"next_page_token", "pending_turns", b"pending_turns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListFactsResponse = ListFactsResponse
+Global___ListFactsResponse: _TypeAlias = ListFactsResponse  # noqa: Y015
 
-@typing.final
-class CorrectFactRequest(google.protobuf.message.Message):
+@_typing.final
+class CorrectFactRequest(_message.Message):
     """The right wording of a fact."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    FACT_ID_FIELD_NUMBER: builtins.int
-    TEXT_FIELD_NUMBER: builtins.int
-    SPACE_FIELD_NUMBER: builtins.int
-    STANDING_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    fact_id: builtins.str
-    text: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    FACT_ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    SPACE_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    fact_id: _builtins.str
+    text: _builtins.str
     """Up to 2,000 characters. Credentials are masked."""
-    space: builtins.str
+    space: _builtins.str
     """The team space that holds the fact, if any."""
-    standing: builtins.bool
+    standing: _builtins.bool
     """Unset keeps what the old fact had."""
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        fact_id: builtins.str = ...,
-        text: builtins.str = ...,
-        space: builtins.str = ...,
-        standing: builtins.bool | None = ...,
+        user_id: _builtins.str = ...,
+        fact_id: _builtins.str = ...,
+        text: _builtins.str = ...,
+        space: _builtins.str = ...,
+        standing: _builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_standing", b"_standing", "standing", b"standing"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_standing", b"_standing", "fact_id", b"fact_id", "space", b"space", "standing", b"standing", "text", b"text", "user_id", b"user_id"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_standing", b"_standing"]) -> typing.Literal["standing"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_standing", b"_standing", "standing", b"standing"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_standing", b"_standing", "fact_id", b"fact_id", "space", b"space", "standing", b"standing", "text", b"text", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__standing: _TypeAlias = _typing.Literal["standing"]  # noqa: Y015
+    _WhichOneofArgType__standing: _TypeAlias = _typing.Literal["_standing", b"_standing"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__standing) -> _WhichOneofReturnType__standing | None: ...
 
-global___CorrectFactRequest = CorrectFactRequest
+Global___CorrectFactRequest: _TypeAlias = CorrectFactRequest  # noqa: Y015
 
-@typing.final
-class CorrectFactResponse(google.protobuf.message.Message):
+@_typing.final
+class CorrectFactResponse(_message.Message):
     """The fact that is now current."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    FACT_FIELD_NUMBER: builtins.int
-    @property
-    def fact(self) -> global___Fact: ...
+    FACT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def fact(self) -> Global___Fact: ...
     def __init__(
         self,
         *,
-        fact: global___Fact | None = ...,
+        fact: Global___Fact | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["fact", b"fact"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["fact", b"fact"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["fact", b"fact"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fact", b"fact"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___CorrectFactResponse = CorrectFactResponse
+Global___CorrectFactResponse: _TypeAlias = CorrectFactResponse  # noqa: Y015
 
-@typing.final
-class ForgetRequest(google.protobuf.message.Message):
+@_typing.final
+class ForgetRequest(_message.Message):
     """What to erase. Exactly one of fact_id, session_id and everything must be set."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    FACT_ID_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    EVERYTHING_FIELD_NUMBER: builtins.int
-    SPACE_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    fact_id: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    FACT_ID_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    EVERYTHING_FIELD_NUMBER: _builtins.int
+    SPACE_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    fact_id: _builtins.str
     """The fact, its earlier versions, and every turn that stated or quotes one of them. Other facts
     from those turns stay.
     """
-    session_id: builtins.str
+    session_id: _builtins.str
     """The conversation's turns and state, and the facts that were stated nowhere else. What those
     had replaced is current again.
     """
-    everything: builtins.bool
+    everything: _builtins.bool
     """All that is held on the user, with what they stated in team spaces."""
-    space: builtins.str
+    space: _builtins.str
     """With fact_id only: the team space that holds the fact."""
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        fact_id: builtins.str = ...,
-        session_id: builtins.str = ...,
-        everything: builtins.bool = ...,
-        space: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        fact_id: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        everything: _builtins.bool = ...,
+        space: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["everything", b"everything", "fact_id", b"fact_id", "session_id", b"session_id", "space", b"space", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["everything", b"everything", "fact_id", b"fact_id", "session_id", b"session_id", "space", b"space", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ForgetRequest = ForgetRequest
+Global___ForgetRequest: _TypeAlias = ForgetRequest  # noqa: Y015
 
-@typing.final
-class ForgetResponse(google.protobuf.message.Message):
+@_typing.final
+class ForgetResponse(_message.Message):
     """What was erased."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    FACTS_FIELD_NUMBER: builtins.int
-    TURNS_FIELD_NUMBER: builtins.int
-    facts: builtins.int
-    turns: builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
+    facts: _builtins.int
+    turns: _builtins.int
     def __init__(
         self,
         *,
-        facts: builtins.int = ...,
-        turns: builtins.int = ...,
+        facts: _builtins.int = ...,
+        turns: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["facts", b"facts", "turns", b"turns"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "turns", b"turns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ForgetResponse = ForgetResponse
+Global___ForgetResponse: _TypeAlias = ForgetResponse  # noqa: Y015
 
-@typing.final
-class ExportRequest(google.protobuf.message.Message):
+@_typing.final
+class ExportRequest(_message.Message):
     """Names the memory to export."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    SPACE_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    space: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    SPACE_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    space: _builtins.str
     """Export this team space's facts instead of the user's own memory."""
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        space: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        space: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["space", b"space", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["space", b"space", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExportRequest = ExportRequest
+Global___ExportRequest: _TypeAlias = ExportRequest  # noqa: Y015
 
-@typing.final
-class ExportResponse(google.protobuf.message.Message):
+@_typing.final
+class ExportResponse(_message.Message):
     """The next record."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    RECORD_FIELD_NUMBER: builtins.int
-    @property
-    def record(self) -> global___MemoryRecord: ...
+    RECORD_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def record(self) -> Global___MemoryRecord: ...
     def __init__(
         self,
         *,
-        record: global___MemoryRecord | None = ...,
+        record: Global___MemoryRecord | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["record", b"record"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["record", b"record"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ExportResponse = ExportResponse
+Global___ExportResponse: _TypeAlias = ExportResponse  # noqa: Y015
 
-@typing.final
-class MemoryRecord(google.protobuf.message.Message):
+@_typing.final
+class MemoryRecord(_message.Message):
     """One line of an export."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TURN_FIELD_NUMBER: builtins.int
-    FACT_FIELD_NUMBER: builtins.int
-    @property
-    def turn(self) -> global___PastTurn: ...
-    @property
-    def fact(self) -> global___Fact: ...
+    TURN_FIELD_NUMBER: _builtins.int
+    FACT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def turn(self) -> Global___PastTurn: ...
+    @_builtins.property
+    def fact(self) -> Global___Fact: ...
     def __init__(
         self,
         *,
-        turn: global___PastTurn | None = ...,
-        fact: global___Fact | None = ...,
+        turn: Global___PastTurn | None = ...,
+        fact: Global___Fact | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["fact", b"fact", "record", b"record", "turn", b"turn"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["fact", b"fact", "record", b"record", "turn", b"turn"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["record", b"record"]) -> typing.Literal["turn", "fact"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["fact", b"fact", "record", b"record", "turn", b"turn"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fact", b"fact", "record", b"record", "turn", b"turn"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["turn", "fact"]  # noqa: Y015
+    _WhichOneofArgType_record: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_record) -> _WhichOneofReturnType_record | None: ...
 
-global___MemoryRecord = MemoryRecord
+Global___MemoryRecord: _TypeAlias = MemoryRecord  # noqa: Y015
 
-@typing.final
-class PastTurn(google.protobuf.message.Message):
+@_typing.final
+class PastTurn(_message.Message):
     """A turn. The fields mean what they do in RecordTurnRequest, but turn_id must be set."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    TURN_ID_FIELD_NUMBER: builtins.int
-    INPUT_FIELD_NUMBER: builtins.int
-    OUTPUT_FIELD_NUMBER: builtins.int
-    OCCURRED_AT_FIELD_NUMBER: builtins.int
-    JUDGED_FIELD_NUMBER: builtins.int
-    session_id: builtins.str
-    turn_id: builtins.str
-    input: builtins.str
-    output: builtins.str
-    judged: builtins.bool
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    OCCURRED_AT_FIELD_NUMBER: _builtins.int
+    JUDGED_FIELD_NUMBER: _builtins.int
+    session_id: _builtins.str
+    turn_id: _builtins.str
+    input: _builtins.str
+    output: _builtins.str
+    judged: _builtins.bool
     """Admission has already seen it, so importing it admits nothing."""
-    @property
-    def occurred_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def occurred_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
-        session_id: builtins.str = ...,
-        turn_id: builtins.str = ...,
-        input: builtins.str = ...,
-        output: builtins.str = ...,
-        occurred_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        judged: builtins.bool = ...,
+        session_id: _builtins.str = ...,
+        turn_id: _builtins.str = ...,
+        input: _builtins.str = ...,
+        output: _builtins.str = ...,
+        occurred_at: _timestamp_pb2.Timestamp | None = ...,
+        judged: _builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["occurred_at", b"occurred_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["input", b"input", "judged", b"judged", "occurred_at", b"occurred_at", "output", b"output", "session_id", b"session_id", "turn_id", b"turn_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["occurred_at", b"occurred_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "judged", b"judged", "occurred_at", b"occurred_at", "output", b"output", "session_id", b"session_id", "turn_id", b"turn_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PastTurn = PastTurn
+Global___PastTurn: _TypeAlias = PastTurn  # noqa: Y015
 
-@typing.final
-class ImportRequest(google.protobuf.message.Message):
+@_typing.final
+class ImportRequest(_message.Message):
     """Records to store."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    RECORDS_FIELD_NUMBER: builtins.int
-    SPACE_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    space: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    RECORDS_FIELD_NUMBER: _builtins.int
+    SPACE_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    space: _builtins.str
     """Import facts into this team space. Those that name no author get user_id."""
-    @property
-    def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MemoryRecord]:
+    @_builtins.property
+    def records(self) -> _containers.RepeatedCompositeFieldContainer[Global___MemoryRecord]:
         """At most 500. Facts are not judged, and one whose id is known is left as it is. Turns do not
         join a conversation's recent turns.
         """
@@ -491,34 +551,42 @@ class ImportRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        records: collections.abc.Iterable[global___MemoryRecord] | None = ...,
-        space: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        records: _abc.Iterable[Global___MemoryRecord] | None = ...,
+        space: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["records", b"records", "space", b"space", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["records", b"records", "space", b"space", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImportRequest = ImportRequest
+Global___ImportRequest: _TypeAlias = ImportRequest  # noqa: Y015
 
-@typing.final
-class ImportResponse(google.protobuf.message.Message):
+@_typing.final
+class ImportResponse(_message.Message):
     """What the batch changed."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TURNS_FIELD_NUMBER: builtins.int
-    FACTS_FIELD_NUMBER: builtins.int
-    UNCHANGED_FIELD_NUMBER: builtins.int
-    turns: builtins.int
-    facts: builtins.int
-    unchanged: builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
+    FACTS_FIELD_NUMBER: _builtins.int
+    UNCHANGED_FIELD_NUMBER: _builtins.int
+    turns: _builtins.int
+    facts: _builtins.int
+    unchanged: _builtins.int
     """Records that were already there."""
     def __init__(
         self,
         *,
-        turns: builtins.int = ...,
-        facts: builtins.int = ...,
-        unchanged: builtins.int = ...,
+        turns: _builtins.int = ...,
+        facts: _builtins.int = ...,
+        unchanged: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["facts", b"facts", "turns", b"turns", "unchanged", b"unchanged"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["facts", b"facts", "turns", b"turns", "unchanged", b"unchanged"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ImportResponse = ImportResponse
+Global___ImportResponse: _TypeAlias = ImportResponse  # noqa: Y015

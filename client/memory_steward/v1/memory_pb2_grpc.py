@@ -5,7 +5,7 @@ import warnings
 
 from memory_steward.v1 import memory_pb2 as memory__steward_dot_v1_dot_memory__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
+GRPC_GENERATED_VERSION = '1.75.1'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 

@@ -3,189 +3,157 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.memory_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import memory_pb2 as _memory_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class MemoryStub:
     """A user's long-term memory: facts and past turns. An unknown user has an empty one."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Search: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.SearchRequest,
-        memory_steward.v1.memory_pb2.SearchResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> MemoryAsyncStub: ...
+    Search: _grpc.UnaryUnaryMultiCallable[_memory_pb2.SearchRequest, _memory_pb2.SearchResponse]
     """Returns the best matches among current facts and past turns, whatever the mode. Unlike
     Router.Assemble it returns weak matches too, marked as such.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
     """
-
-    ListFacts: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.ListFactsRequest,
-        memory_steward.v1.memory_pb2.ListFactsResponse,
-    ]
+    ListFacts: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ListFactsRequest, _memory_pb2.ListFactsResponse]
     """Lists facts, most recently stated first.
 
     Errors: INVALID_INPUT, UNAVAILABLE.
     """
-
-    CorrectFact: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.CorrectFactRequest,
-        memory_steward.v1.memory_pb2.CorrectFactResponse,
-    ]
+    CorrectFact: _grpc.UnaryUnaryMultiCallable[_memory_pb2.CorrectFactRequest, _memory_pb2.CorrectFactResponse]
     """Replaces a current fact with the text given, which is not judged. The old one becomes history.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, NOT_FOUND, NOT_POSSIBLE (it is already history),
     REVISION_CONFLICT, UNAVAILABLE.
     """
-
-    Forget: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.ForgetRequest,
-        memory_steward.v1.memory_pb2.ForgetResponse,
-    ]
+    Forget: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ForgetRequest, _memory_pb2.ForgetResponse]
     """Erases a fact, a conversation or a user from every store, for good. Writes for the user that
     began before it and have not landed fail with REVISION_CONFLICT. If it is cut short, the server
     finishes it by itself.
 
     Errors: INVALID_INPUT, NOT_FOUND (the fact), UNAVAILABLE.
     """
-
-    Export: grpc.UnaryStreamMultiCallable[
-        memory_steward.v1.memory_pb2.ExportRequest,
-        memory_steward.v1.memory_pb2.ExportResponse,
-    ]
+    Export: _grpc.UnaryStreamMultiCallable[_memory_pb2.ExportRequest, _memory_pb2.ExportResponse]
     """Streams a user's facts with their history, and then their turns in the order of recording.
 
     Errors: INVALID_INPUT, REVISION_CONFLICT (a Forget came meanwhile), UNAVAILABLE.
     """
-
-    Import: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.ImportRequest,
-        memory_steward.v1.memory_pb2.ImportResponse,
-    ]
+    Import: _grpc.UnaryUnaryMultiCallable[_memory_pb2.ImportRequest, _memory_pb2.ImportResponse]
     """Stores a batch of exported records or of chat history. A batch with a bad record stores
     nothing, and sending a batch again changes nothing.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, REVISION_CONFLICT, UNAVAILABLE.
     """
 
-class MemoryAsyncStub:
+@_typing.type_check_only
+class MemoryAsyncStub(MemoryStub):
     """A user's long-term memory: facts and past turns. An unknown user has an empty one."""
 
-    Search: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.SearchRequest,
-        memory_steward.v1.memory_pb2.SearchResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Search: _aio.UnaryUnaryMultiCallable[_memory_pb2.SearchRequest, _memory_pb2.SearchResponse]  # type: ignore[assignment]
     """Returns the best matches among current facts and past turns, whatever the mode. Unlike
     Router.Assemble it returns weak matches too, marked as such.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
     """
-
-    ListFacts: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.ListFactsRequest,
-        memory_steward.v1.memory_pb2.ListFactsResponse,
-    ]
+    ListFacts: _aio.UnaryUnaryMultiCallable[_memory_pb2.ListFactsRequest, _memory_pb2.ListFactsResponse]  # type: ignore[assignment]
     """Lists facts, most recently stated first.
 
     Errors: INVALID_INPUT, UNAVAILABLE.
     """
-
-    CorrectFact: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.CorrectFactRequest,
-        memory_steward.v1.memory_pb2.CorrectFactResponse,
-    ]
+    CorrectFact: _aio.UnaryUnaryMultiCallable[_memory_pb2.CorrectFactRequest, _memory_pb2.CorrectFactResponse]  # type: ignore[assignment]
     """Replaces a current fact with the text given, which is not judged. The old one becomes history.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, NOT_FOUND, NOT_POSSIBLE (it is already history),
     REVISION_CONFLICT, UNAVAILABLE.
     """
-
-    Forget: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.ForgetRequest,
-        memory_steward.v1.memory_pb2.ForgetResponse,
-    ]
+    Forget: _aio.UnaryUnaryMultiCallable[_memory_pb2.ForgetRequest, _memory_pb2.ForgetResponse]  # type: ignore[assignment]
     """Erases a fact, a conversation or a user from every store, for good. Writes for the user that
     began before it and have not landed fail with REVISION_CONFLICT. If it is cut short, the server
     finishes it by itself.
 
     Errors: INVALID_INPUT, NOT_FOUND (the fact), UNAVAILABLE.
     """
-
-    Export: grpc.aio.UnaryStreamMultiCallable[
-        memory_steward.v1.memory_pb2.ExportRequest,
-        memory_steward.v1.memory_pb2.ExportResponse,
-    ]
+    Export: _aio.UnaryStreamMultiCallable[_memory_pb2.ExportRequest, _memory_pb2.ExportResponse]  # type: ignore[assignment]
     """Streams a user's facts with their history, and then their turns in the order of recording.
 
     Errors: INVALID_INPUT, REVISION_CONFLICT (a Forget came meanwhile), UNAVAILABLE.
     """
-
-    Import: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.memory_pb2.ImportRequest,
-        memory_steward.v1.memory_pb2.ImportResponse,
-    ]
+    Import: _aio.UnaryUnaryMultiCallable[_memory_pb2.ImportRequest, _memory_pb2.ImportResponse]  # type: ignore[assignment]
     """Stores a batch of exported records or of chat history. A batch with a bad record stores
     nothing, and sending a batch again changes nothing.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, REVISION_CONFLICT, UNAVAILABLE.
     """
 
-class MemoryServicer(metaclass=abc.ABCMeta):
+class MemoryServicer(metaclass=_abc_1.ABCMeta):
     """A user's long-term memory: facts and past turns. An unknown user has an empty one."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Search(
         self,
-        request: memory_steward.v1.memory_pb2.SearchRequest,
+        request: _memory_pb2.SearchRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.memory_pb2.SearchResponse, collections.abc.Awaitable[memory_steward.v1.memory_pb2.SearchResponse]]:
+    ) -> _typing.Union[_memory_pb2.SearchResponse, _abc.Awaitable[_memory_pb2.SearchResponse]]:
         """Returns the best matches among current facts and past turns, whatever the mode. Unlike
         Router.Assemble it returns weak matches too, marked as such.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListFacts(
         self,
-        request: memory_steward.v1.memory_pb2.ListFactsRequest,
+        request: _memory_pb2.ListFactsRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.memory_pb2.ListFactsResponse, collections.abc.Awaitable[memory_steward.v1.memory_pb2.ListFactsResponse]]:
+    ) -> _typing.Union[_memory_pb2.ListFactsResponse, _abc.Awaitable[_memory_pb2.ListFactsResponse]]:
         """Lists facts, most recently stated first.
 
         Errors: INVALID_INPUT, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def CorrectFact(
         self,
-        request: memory_steward.v1.memory_pb2.CorrectFactRequest,
+        request: _memory_pb2.CorrectFactRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.memory_pb2.CorrectFactResponse, collections.abc.Awaitable[memory_steward.v1.memory_pb2.CorrectFactResponse]]:
+    ) -> _typing.Union[_memory_pb2.CorrectFactResponse, _abc.Awaitable[_memory_pb2.CorrectFactResponse]]:
         """Replaces a current fact with the text given, which is not judged. The old one becomes history.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, NOT_FOUND, NOT_POSSIBLE (it is already history),
         REVISION_CONFLICT, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Forget(
         self,
-        request: memory_steward.v1.memory_pb2.ForgetRequest,
+        request: _memory_pb2.ForgetRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.memory_pb2.ForgetResponse, collections.abc.Awaitable[memory_steward.v1.memory_pb2.ForgetResponse]]:
+    ) -> _typing.Union[_memory_pb2.ForgetResponse, _abc.Awaitable[_memory_pb2.ForgetResponse]]:
         """Erases a fact, a conversation or a user from every store, for good. Writes for the user that
         began before it and have not landed fail with REVISION_CONFLICT. If it is cut short, the server
         finishes it by itself.
@@ -193,27 +161,27 @@ class MemoryServicer(metaclass=abc.ABCMeta):
         Errors: INVALID_INPUT, NOT_FOUND (the fact), UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Export(
         self,
-        request: memory_steward.v1.memory_pb2.ExportRequest,
+        request: _memory_pb2.ExportRequest,
         context: _ServicerContext,
-    ) -> typing.Union[collections.abc.Iterator[memory_steward.v1.memory_pb2.ExportResponse], collections.abc.AsyncIterator[memory_steward.v1.memory_pb2.ExportResponse]]:
+    ) -> _typing.Union[_abc.Iterator[_memory_pb2.ExportResponse], _abc.AsyncIterator[_memory_pb2.ExportResponse]]:
         """Streams a user's facts with their history, and then their turns in the order of recording.
 
         Errors: INVALID_INPUT, REVISION_CONFLICT (a Forget came meanwhile), UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Import(
         self,
-        request: memory_steward.v1.memory_pb2.ImportRequest,
+        request: _memory_pb2.ImportRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.memory_pb2.ImportResponse, collections.abc.Awaitable[memory_steward.v1.memory_pb2.ImportResponse]]:
+    ) -> _typing.Union[_memory_pb2.ImportResponse, _abc.Awaitable[_memory_pb2.ImportResponse]]:
         """Stores a batch of exported records or of chat history. A batch with a bad record stores
         nothing, and sending a batch again changes nothing.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, REVISION_CONFLICT, UNAVAILABLE.
         """
 
-def add_MemoryServicer_to_server(servicer: MemoryServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_MemoryServicer_to_server(servicer: MemoryServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,31 +3,31 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
-import memory_steward.v1.envelope_pb2
-import memory_steward.v1.trace_pb2
-import memory_steward.v1.verdict_pb2
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from memory_steward.v1 import envelope_pb2 as _envelope_pb2
+from memory_steward.v1 import trace_pb2 as _trace_pb2
+from memory_steward.v1 import verdict_pb2 as _verdict_pb2
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _Provider:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _ProviderEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Provider.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _ProviderEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Provider.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     PROVIDER_UNSPECIFIED: _Provider.ValueType  # 0
     """No provider request is made."""
     PROVIDER_OPENAI_CHAT: _Provider.ValueType  # 1
@@ -46,131 +46,138 @@ PROVIDER_OPENAI_RESPONSES: Provider.ValueType  # 2
 PROVIDER_ANTHROPIC: Provider.ValueType  # 3
 PROVIDER_GEMINI: Provider.ValueType  # 4
 """The REST body of generateContent. The model goes in that call's URL."""
-global___Provider = Provider
+Global___Provider: _TypeAlias = Provider  # noqa: Y015
 
-@typing.final
-class AssembleRequest(google.protobuf.message.Message):
+@_typing.final
+class AssembleRequest(_message.Message):
     """One turn. Ids are at most 256 characters."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    INPUT_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    TURN_ID_FIELD_NUMBER: builtins.int
-    MODE_OVERRIDE_FIELD_NUMBER: builtins.int
-    TOKEN_BUDGET_FIELD_NUMBER: builtins.int
-    STRATEGY_FIELD_NUMBER: builtins.int
-    PRODUCT_FIELD_NUMBER: builtins.int
-    PROVIDER_FIELD_NUMBER: builtins.int
-    MODEL_FIELD_NUMBER: builtins.int
-    SPACES_FIELD_NUMBER: builtins.int
-    HISTORY_TURNS_FIELD_NUMBER: builtins.int
-    MAX_OUTPUT_TOKENS_FIELD_NUMBER: builtins.int
-    SINGLE_SYSTEM_MESSAGE_FIELD_NUMBER: builtins.int
-    ANONYMOUS_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    MODE_OVERRIDE_FIELD_NUMBER: _builtins.int
+    TOKEN_BUDGET_FIELD_NUMBER: _builtins.int
+    STRATEGY_FIELD_NUMBER: _builtins.int
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    PROVIDER_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    SPACES_FIELD_NUMBER: _builtins.int
+    HISTORY_TURNS_FIELD_NUMBER: _builtins.int
+    MAX_OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    SINGLE_SYSTEM_MESSAGE_FIELD_NUMBER: _builtins.int
+    ANONYMOUS_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
     """Whose memory to read. Required, unless `anonymous` is set."""
-    input: builtins.str
+    input: _builtins.str
     """What the user wrote. Required; at most 1 MB."""
-    session_id: builtins.str
+    session_id: _builtins.str
     """The conversation. Without it there is no dialogue state and no hysteresis."""
-    turn_id: builtins.str
+    turn_id: _builtins.str
     """Makes retries and tool loops count as one turn."""
-    mode_override: memory_steward.v1.verdict_pb2.Mode.ValueType
+    mode_override: _verdict_pb2.Mode.ValueType
     """Wins at once over the classifier."""
-    token_budget: builtins.int
+    token_budget: _builtins.int
     """The most tokens that the whole prompt may have. 0 means the protected blocks plus 2,000."""
-    strategy: memory_steward.v1.trace_pb2.Strategy.ValueType
-    product: builtins.str
+    strategy: _trace_pb2.Strategy.ValueType
+    product: _builtins.str
     """Whose docs to read. Empty means those that the input names, else the session's, else the
     manifest's default.
     """
-    provider: global___Provider.ValueType
-    model: builtins.str
+    provider: Global___Provider.ValueType
+    model: _builtins.str
     """Copied into the provider request."""
-    history_turns: builtins.int
+    history_turns: _builtins.int
     """The caller sends this many of the conversation's latest turns to the model itself, so the
     envelope does not repeat them.
     """
-    max_output_tokens: builtins.int
+    max_output_tokens: _builtins.int
     """The provider request's limit on the answer. 0 leaves it out, except for Anthropic, which
     requires one and gets 4,096.
     """
-    single_system_message: builtins.bool
+    single_system_message: _builtins.bool
     """For PROVIDER_OPENAI_CHAT only: send the whole envelope as one system message."""
-    anonymous: builtins.bool
+    anonymous: _builtins.bool
     """There is no known user: only rules and reference docs apply. user_id must be empty."""
-    @property
-    def spaces(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def spaces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Team spaces whose facts may be recalled too. At most 16."""
 
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        input: builtins.str = ...,
-        session_id: builtins.str = ...,
-        turn_id: builtins.str = ...,
-        mode_override: memory_steward.v1.verdict_pb2.Mode.ValueType = ...,
-        token_budget: builtins.int = ...,
-        strategy: memory_steward.v1.trace_pb2.Strategy.ValueType = ...,
-        product: builtins.str = ...,
-        provider: global___Provider.ValueType = ...,
-        model: builtins.str = ...,
-        spaces: collections.abc.Iterable[builtins.str] | None = ...,
-        history_turns: builtins.int = ...,
-        max_output_tokens: builtins.int = ...,
-        single_system_message: builtins.bool = ...,
-        anonymous: builtins.bool = ...,
+        user_id: _builtins.str = ...,
+        input: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        turn_id: _builtins.str = ...,
+        mode_override: _verdict_pb2.Mode.ValueType = ...,
+        token_budget: _builtins.int = ...,
+        strategy: _trace_pb2.Strategy.ValueType = ...,
+        product: _builtins.str = ...,
+        provider: Global___Provider.ValueType = ...,
+        model: _builtins.str = ...,
+        spaces: _abc.Iterable[_builtins.str] | None = ...,
+        history_turns: _builtins.int = ...,
+        max_output_tokens: _builtins.int = ...,
+        single_system_message: _builtins.bool = ...,
+        anonymous: _builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["anonymous", b"anonymous", "history_turns", b"history_turns", "input", b"input", "max_output_tokens", b"max_output_tokens", "mode_override", b"mode_override", "model", b"model", "product", b"product", "provider", b"provider", "session_id", b"session_id", "single_system_message", b"single_system_message", "spaces", b"spaces", "strategy", b"strategy", "token_budget", b"token_budget", "turn_id", b"turn_id", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anonymous", b"anonymous", "history_turns", b"history_turns", "input", b"input", "max_output_tokens", b"max_output_tokens", "mode_override", b"mode_override", "model", b"model", "product", b"product", "provider", b"provider", "session_id", b"session_id", "single_system_message", b"single_system_message", "spaces", b"spaces", "strategy", b"strategy", "token_budget", b"token_budget", "turn_id", b"turn_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AssembleRequest = AssembleRequest
+Global___AssembleRequest: _TypeAlias = AssembleRequest  # noqa: Y015
 
-@typing.final
-class AssembleResponse(google.protobuf.message.Message):
+@_typing.final
+class AssembleResponse(_message.Message):
     """The prompt, and why it is what it is."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    REQUEST_ID_FIELD_NUMBER: builtins.int
-    ENVELOPE_FIELD_NUMBER: builtins.int
-    ENVELOPE_JSON_FIELD_NUMBER: builtins.int
-    PROVIDER_REQUEST_JSON_FIELD_NUMBER: builtins.int
-    TOKEN_COUNT_FIELD_NUMBER: builtins.int
-    VERDICT_FIELD_NUMBER: builtins.int
-    TRACE_FIELD_NUMBER: builtins.int
-    DEGRADED_FIELD_NUMBER: builtins.int
-    request_id: builtins.str
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    ENVELOPE_FIELD_NUMBER: _builtins.int
+    ENVELOPE_JSON_FIELD_NUMBER: _builtins.int
+    PROVIDER_REQUEST_JSON_FIELD_NUMBER: _builtins.int
+    TOKEN_COUNT_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    DEGRADED_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
     """For Diagnostics.Explain."""
-    envelope_json: builtins.str
+    envelope_json: _builtins.str
     """The same envelope as canonical JSON: equal states give equal bytes."""
-    provider_request_json: builtins.str
+    provider_request_json: _builtins.str
     """A request body for the provider, if one was named."""
-    token_count: builtins.int
+    token_count: _builtins.int
     """Tokens in the provider request's messages if there is one, else in envelope_json."""
-    degraded: builtins.bool
+    degraded: _builtins.bool
     """Something was slow or down and is missing. trace.degraded says what."""
-    @property
-    def envelope(self) -> memory_steward.v1.envelope_pb2.Envelope: ...
-    @property
-    def verdict(self) -> memory_steward.v1.verdict_pb2.Verdict: ...
-    @property
-    def trace(self) -> memory_steward.v1.trace_pb2.Trace: ...
+    @_builtins.property
+    def envelope(self) -> _envelope_pb2.Envelope: ...
+    @_builtins.property
+    def verdict(self) -> _verdict_pb2.Verdict: ...
+    @_builtins.property
+    def trace(self) -> _trace_pb2.Trace: ...
     def __init__(
         self,
         *,
-        request_id: builtins.str = ...,
-        envelope: memory_steward.v1.envelope_pb2.Envelope | None = ...,
-        envelope_json: builtins.str = ...,
-        provider_request_json: builtins.str = ...,
-        token_count: builtins.int = ...,
-        verdict: memory_steward.v1.verdict_pb2.Verdict | None = ...,
-        trace: memory_steward.v1.trace_pb2.Trace | None = ...,
-        degraded: builtins.bool = ...,
+        request_id: _builtins.str = ...,
+        envelope: _envelope_pb2.Envelope | None = ...,
+        envelope_json: _builtins.str = ...,
+        provider_request_json: _builtins.str = ...,
+        token_count: _builtins.int = ...,
+        verdict: _verdict_pb2.Verdict | None = ...,
+        trace: _trace_pb2.Trace | None = ...,
+        degraded: _builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["envelope", b"envelope", "trace", b"trace", "verdict", b"verdict"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "envelope", b"envelope", "envelope_json", b"envelope_json", "provider_request_json", b"provider_request_json", "request_id", b"request_id", "token_count", b"token_count", "trace", b"trace", "verdict", b"verdict"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["envelope", b"envelope", "trace", b"trace", "verdict", b"verdict"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "envelope", b"envelope", "envelope_json", b"envelope_json", "provider_request_json", b"provider_request_json", "request_id", b"request_id", "token_count", b"token_count", "trace", b"trace", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___AssembleResponse = AssembleResponse
+Global___AssembleResponse: _TypeAlias = AssembleResponse  # noqa: Y015

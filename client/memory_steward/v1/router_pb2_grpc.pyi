@@ -3,99 +3,91 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.anticipation_pb2
-import memory_steward.v1.router_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import anticipation_pb2 as _anticipation_pb2
+from memory_steward.v1 import router_pb2 as _router_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class RouterStub:
     """Turns a user's turn into a prompt."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Assemble: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.router_pb2.AssembleRequest,
-        memory_steward.v1.router_pb2.AssembleResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> RouterAsyncStub: ...
+    Assemble: _grpc.UnaryUnaryMultiCallable[_router_pb2.AssembleRequest, _router_pb2.AssembleResponse]
     """Assembles the prompt for one turn. It moves the session's mode, once per turn_id, and stores
     no text: call Sessions.RecordTurn when the model has answered. Memory that is slow or down is
     left out, and `degraded` says so.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNKNOWN_PRODUCT, BUDGET_TOO_SMALL.
     """
-
-    Prefetch: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.anticipation_pb2.PrefetchRequest,
-        memory_steward.v1.anticipation_pb2.PrefetchResponse,
-    ]
+    Prefetch: _grpc.UnaryUnaryMultiCallable[_anticipation_pb2.PrefetchRequest, _anticipation_pb2.PrefetchResponse]
     """Starts the slow retrieval for a prompt in the background, and returns without waiting for it.
     A later Assemble or Memory.Search in that conversation uses the result.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE.
     """
-
-    Activate: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.anticipation_pb2.ActivateRequest,
-        memory_steward.v1.anticipation_pb2.ActivateResponse,
-    ]
+    Activate: _grpc.UnaryUnaryMultiCallable[_anticipation_pb2.ActivateRequest, _anticipation_pb2.ActivateResponse]
     """Loads the context that an event makes likely into the user's working set. The event's text
     only selects context: it never becomes a fact or an instruction.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
     """
 
-class RouterAsyncStub:
+@_typing.type_check_only
+class RouterAsyncStub(RouterStub):
     """Turns a user's turn into a prompt."""
 
-    Assemble: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.router_pb2.AssembleRequest,
-        memory_steward.v1.router_pb2.AssembleResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Assemble: _aio.UnaryUnaryMultiCallable[_router_pb2.AssembleRequest, _router_pb2.AssembleResponse]  # type: ignore[assignment]
     """Assembles the prompt for one turn. It moves the session's mode, once per turn_id, and stores
     no text: call Sessions.RecordTurn when the model has answered. Memory that is slow or down is
     left out, and `degraded` says so.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNKNOWN_PRODUCT, BUDGET_TOO_SMALL.
     """
-
-    Prefetch: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.anticipation_pb2.PrefetchRequest,
-        memory_steward.v1.anticipation_pb2.PrefetchResponse,
-    ]
+    Prefetch: _aio.UnaryUnaryMultiCallable[_anticipation_pb2.PrefetchRequest, _anticipation_pb2.PrefetchResponse]  # type: ignore[assignment]
     """Starts the slow retrieval for a prompt in the background, and returns without waiting for it.
     A later Assemble or Memory.Search in that conversation uses the result.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE.
     """
-
-    Activate: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.anticipation_pb2.ActivateRequest,
-        memory_steward.v1.anticipation_pb2.ActivateResponse,
-    ]
+    Activate: _aio.UnaryUnaryMultiCallable[_anticipation_pb2.ActivateRequest, _anticipation_pb2.ActivateResponse]  # type: ignore[assignment]
     """Loads the context that an event makes likely into the user's working set. The event's text
     only selects context: it never becomes a fact or an instruction.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
     """
 
-class RouterServicer(metaclass=abc.ABCMeta):
+class RouterServicer(metaclass=_abc_1.ABCMeta):
     """Turns a user's turn into a prompt."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Assemble(
         self,
-        request: memory_steward.v1.router_pb2.AssembleRequest,
+        request: _router_pb2.AssembleRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.router_pb2.AssembleResponse, collections.abc.Awaitable[memory_steward.v1.router_pb2.AssembleResponse]]:
+    ) -> _typing.Union[_router_pb2.AssembleResponse, _abc.Awaitable[_router_pb2.AssembleResponse]]:
         """Assembles the prompt for one turn. It moves the session's mode, once per turn_id, and stores
         no text: call Sessions.RecordTurn when the model has answered. Memory that is slow or down is
         left out, and `degraded` says so.
@@ -103,28 +95,28 @@ class RouterServicer(metaclass=abc.ABCMeta):
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNKNOWN_PRODUCT, BUDGET_TOO_SMALL.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Prefetch(
         self,
-        request: memory_steward.v1.anticipation_pb2.PrefetchRequest,
+        request: _anticipation_pb2.PrefetchRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.anticipation_pb2.PrefetchResponse, collections.abc.Awaitable[memory_steward.v1.anticipation_pb2.PrefetchResponse]]:
+    ) -> _typing.Union[_anticipation_pb2.PrefetchResponse, _abc.Awaitable[_anticipation_pb2.PrefetchResponse]]:
         """Starts the slow retrieval for a prompt in the background, and returns without waiting for it.
         A later Assemble or Memory.Search in that conversation uses the result.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Activate(
         self,
-        request: memory_steward.v1.anticipation_pb2.ActivateRequest,
+        request: _anticipation_pb2.ActivateRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.anticipation_pb2.ActivateResponse, collections.abc.Awaitable[memory_steward.v1.anticipation_pb2.ActivateResponse]]:
+    ) -> _typing.Union[_anticipation_pb2.ActivateResponse, _abc.Awaitable[_anticipation_pb2.ActivateResponse]]:
         """Loads the context that an event makes likely into the user's working set. The event's text
         only selects context: it never becomes a fact or an instruction.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
         """
 
-def add_RouterServicer_to_server(servicer: RouterServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_RouterServicer_to_server(servicer: RouterServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

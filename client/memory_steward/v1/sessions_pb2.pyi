@@ -3,516 +3,604 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class UpdateSessionRequest(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class UpdateSessionRequest(_message.Message):
     """A change to one conversation. What is not named stays as it is. Credentials are masked."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class SlotsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class SlotsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    SLOTS_FIELD_NUMBER: builtins.int
-    REMOVE_SLOTS_FIELD_NUMBER: builtins.int
-    SUMMARY_FIELD_NUMBER: builtins.int
-    ADD_CONSTRAINTS_FIELD_NUMBER: builtins.int
-    REMOVE_CONSTRAINTS_FIELD_NUMBER: builtins.int
-    CLEAR_CONSTRAINTS_FIELD_NUMBER: builtins.int
-    DOMAIN_FIELD_NUMBER: builtins.int
-    EXPECTED_REVISION_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    session_id: builtins.str
-    summary: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    SLOTS_FIELD_NUMBER: _builtins.int
+    REMOVE_SLOTS_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    ADD_CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    REMOVE_CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    CLEAR_CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    DOMAIN_FIELD_NUMBER: _builtins.int
+    EXPECTED_REVISION_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    session_id: _builtins.str
+    summary: _builtins.str
     """Replaces the summary. At most 16,384 characters; empty clears it."""
-    clear_constraints: builtins.bool
+    clear_constraints: _builtins.bool
     """Removes all constraints before add_constraints is applied."""
-    domain: builtins.str
+    domain: _builtins.str
     """Types this conversation's slots by a registered schema from now on. Slots already set must fit
     it, or be replaced or removed in this call. Empty makes them plain text again.
     """
-    expected_revision: builtins.int
+    expected_revision: _builtins.int
     """If set, the change is made only while the conversation is at this revision."""
-    @property
-    def slots(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    @_builtins.property
+    def slots(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Slots to set. Without a domain, a value is any text, the empty text included. With one, it is
         the field's Protobuf JSON form, with no quotes around a string: 4, true, ECONOMY, ["a", "b"].
         A name has at most 128 characters and a value 16,384; a conversation has at most 5,000 slots,
         of 1 MB together.
         """
 
-    @property
-    def remove_slots(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def remove_slots(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Slots to remove. One that is not set is no error."""
 
-    @property
-    def add_constraints(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def add_constraints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Added after the constraints already there, each once. A conversation has at most 64, each of
         at most 2,048 characters.
         """
 
-    @property
-    def remove_constraints(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def remove_constraints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Constraints to remove, by their text."""
 
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        session_id: builtins.str = ...,
-        slots: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-        remove_slots: collections.abc.Iterable[builtins.str] | None = ...,
-        summary: builtins.str | None = ...,
-        add_constraints: collections.abc.Iterable[builtins.str] | None = ...,
-        remove_constraints: collections.abc.Iterable[builtins.str] | None = ...,
-        clear_constraints: builtins.bool = ...,
-        domain: builtins.str | None = ...,
-        expected_revision: builtins.int | None = ...,
+        user_id: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        slots: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        remove_slots: _abc.Iterable[_builtins.str] | None = ...,
+        summary: _builtins.str | None = ...,
+        add_constraints: _abc.Iterable[_builtins.str] | None = ...,
+        remove_constraints: _abc.Iterable[_builtins.str] | None = ...,
+        clear_constraints: _builtins.bool = ...,
+        domain: _builtins.str | None = ...,
+        expected_revision: _builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_domain", b"_domain", "_expected_revision", b"_expected_revision", "_summary", b"_summary", "domain", b"domain", "expected_revision", b"expected_revision", "summary", b"summary"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_domain", b"_domain", "_expected_revision", b"_expected_revision", "_summary", b"_summary", "add_constraints", b"add_constraints", "clear_constraints", b"clear_constraints", "domain", b"domain", "expected_revision", b"expected_revision", "remove_constraints", b"remove_constraints", "remove_slots", b"remove_slots", "session_id", b"session_id", "slots", b"slots", "summary", b"summary", "user_id", b"user_id"]) -> None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_domain", b"_domain"]) -> typing.Literal["domain"] | None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_expected_revision", b"_expected_revision"]) -> typing.Literal["expected_revision"] | None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_summary", b"_summary"]) -> typing.Literal["summary"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_domain", b"_domain", "_expected_revision", b"_expected_revision", "_summary", b"_summary", "domain", b"domain", "expected_revision", b"expected_revision", "summary", b"summary"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_domain", b"_domain", "_expected_revision", b"_expected_revision", "_summary", b"_summary", "add_constraints", b"add_constraints", "clear_constraints", b"clear_constraints", "domain", b"domain", "expected_revision", b"expected_revision", "remove_constraints", b"remove_constraints", "remove_slots", b"remove_slots", "session_id", b"session_id", "slots", b"slots", "summary", b"summary", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__domain: _TypeAlias = _typing.Literal["domain"]  # noqa: Y015
+    _WhichOneofArgType__domain: _TypeAlias = _typing.Literal["_domain", b"_domain"]  # noqa: Y015
+    _WhichOneofReturnType__expected_revision: _TypeAlias = _typing.Literal["expected_revision"]  # noqa: Y015
+    _WhichOneofArgType__expected_revision: _TypeAlias = _typing.Literal["_expected_revision", b"_expected_revision"]  # noqa: Y015
+    _WhichOneofReturnType__summary: _TypeAlias = _typing.Literal["summary"]  # noqa: Y015
+    _WhichOneofArgType__summary: _TypeAlias = _typing.Literal["_summary", b"_summary"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__domain) -> _WhichOneofReturnType__domain | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_revision) -> _WhichOneofReturnType__expected_revision | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__summary) -> _WhichOneofReturnType__summary | None: ...
 
-global___UpdateSessionRequest = UpdateSessionRequest
+Global___UpdateSessionRequest: _TypeAlias = UpdateSessionRequest  # noqa: Y015
 
-@typing.final
-class UpdateSessionResponse(google.protobuf.message.Message):
+@_typing.final
+class UpdateSessionResponse(_message.Message):
     """The whole state after the change."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class SlotsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class SlotsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    SLOTS_FIELD_NUMBER: builtins.int
-    REVISION_FIELD_NUMBER: builtins.int
-    SUMMARY_FIELD_NUMBER: builtins.int
-    CONSTRAINTS_FIELD_NUMBER: builtins.int
-    DOMAIN_FIELD_NUMBER: builtins.int
-    SCHEMA_VERSION_FIELD_NUMBER: builtins.int
-    revision: builtins.int
+    SLOTS_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    DOMAIN_FIELD_NUMBER: _builtins.int
+    SCHEMA_VERSION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
     """Counts the updates that changed something. Turns and changes of mode do not move it."""
-    summary: builtins.str
-    domain: builtins.str
+    summary: _builtins.str
+    domain: _builtins.str
     """Empty, with version 0, while slots are plain text."""
-    schema_version: builtins.int
-    @property
-    def slots(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    schema_version: _builtins.int
+    @_builtins.property
+    def slots(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Typed values are in their canonical text form."""
 
-    @property
-    def constraints(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @_builtins.property
+    def constraints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
-        slots: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-        revision: builtins.int = ...,
-        summary: builtins.str = ...,
-        constraints: collections.abc.Iterable[builtins.str] | None = ...,
-        domain: builtins.str = ...,
-        schema_version: builtins.int = ...,
+        slots: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        revision: _builtins.int = ...,
+        summary: _builtins.str = ...,
+        constraints: _abc.Iterable[_builtins.str] | None = ...,
+        domain: _builtins.str = ...,
+        schema_version: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["constraints", b"constraints", "domain", b"domain", "revision", b"revision", "schema_version", b"schema_version", "slots", b"slots", "summary", b"summary"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "domain", b"domain", "revision", b"revision", "schema_version", b"schema_version", "slots", b"slots", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___UpdateSessionResponse = UpdateSessionResponse
+Global___UpdateSessionResponse: _TypeAlias = UpdateSessionResponse  # noqa: Y015
 
-@typing.final
-class GetSessionRequest(google.protobuf.message.Message):
+@_typing.final
+class GetSessionRequest(_message.Message):
     """Names one conversation."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    session_id: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    session_id: _builtins.str
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        session_id: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        session_id: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["session_id", b"session_id", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["session_id", b"session_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetSessionRequest = GetSessionRequest
+Global___GetSessionRequest: _TypeAlias = GetSessionRequest  # noqa: Y015
 
-@typing.final
-class GetSessionResponse(google.protobuf.message.Message):
+@_typing.final
+class GetSessionResponse(_message.Message):
     """The state as in UpdateSessionResponse, and the recent turns."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class SlotsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class SlotsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    SLOTS_FIELD_NUMBER: builtins.int
-    REVISION_FIELD_NUMBER: builtins.int
-    SUMMARY_FIELD_NUMBER: builtins.int
-    CONSTRAINTS_FIELD_NUMBER: builtins.int
-    DOMAIN_FIELD_NUMBER: builtins.int
-    SCHEMA_VERSION_FIELD_NUMBER: builtins.int
-    RECENT_TURNS_FIELD_NUMBER: builtins.int
-    revision: builtins.int
-    summary: builtins.str
-    domain: builtins.str
-    schema_version: builtins.int
-    @property
-    def slots(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
-    @property
-    def constraints(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
-    @property
-    def recent_turns(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SessionTurn]:
+    SLOTS_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    DOMAIN_FIELD_NUMBER: _builtins.int
+    SCHEMA_VERSION_FIELD_NUMBER: _builtins.int
+    RECENT_TURNS_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    summary: _builtins.str
+    domain: _builtins.str
+    schema_version: _builtins.int
+    @_builtins.property
+    def slots(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
+    @_builtins.property
+    def constraints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def recent_turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___SessionTurn]:
         """Oldest first."""
 
     def __init__(
         self,
         *,
-        slots: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-        revision: builtins.int = ...,
-        summary: builtins.str = ...,
-        constraints: collections.abc.Iterable[builtins.str] | None = ...,
-        domain: builtins.str = ...,
-        schema_version: builtins.int = ...,
-        recent_turns: collections.abc.Iterable[global___SessionTurn] | None = ...,
+        slots: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        revision: _builtins.int = ...,
+        summary: _builtins.str = ...,
+        constraints: _abc.Iterable[_builtins.str] | None = ...,
+        domain: _builtins.str = ...,
+        schema_version: _builtins.int = ...,
+        recent_turns: _abc.Iterable[Global___SessionTurn] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["constraints", b"constraints", "domain", b"domain", "recent_turns", b"recent_turns", "revision", b"revision", "schema_version", b"schema_version", "slots", b"slots", "summary", b"summary"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "domain", b"domain", "recent_turns", b"recent_turns", "revision", b"revision", "schema_version", b"schema_version", "slots", b"slots", "summary", b"summary"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetSessionResponse = GetSessionResponse
+Global___GetSessionResponse: _TypeAlias = GetSessionResponse  # noqa: Y015
 
-@typing.final
-class SessionTurn(google.protobuf.message.Message):
+@_typing.final
+class SessionTurn(_message.Message):
     """A recent exchange. A long text is cut and ends in " […]"; long-term memory keeps all of it."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TURN_ID_FIELD_NUMBER: builtins.int
-    INPUT_FIELD_NUMBER: builtins.int
-    OUTPUT_FIELD_NUMBER: builtins.int
-    turn_id: builtins.str
-    input: builtins.str
-    output: builtins.str
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    turn_id: _builtins.str
+    input: _builtins.str
+    output: _builtins.str
     def __init__(
         self,
         *,
-        turn_id: builtins.str = ...,
-        input: builtins.str = ...,
-        output: builtins.str = ...,
+        turn_id: _builtins.str = ...,
+        input: _builtins.str = ...,
+        output: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["input", b"input", "output", b"output", "turn_id", b"turn_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "output", b"output", "turn_id", b"turn_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SessionTurn = SessionTurn
+Global___SessionTurn: _TypeAlias = SessionTurn  # noqa: Y015
 
-@typing.final
-class RegisterSchemaRequest(google.protobuf.message.Message):
+@_typing.final
+class RegisterSchemaRequest(_message.Message):
     """A version of a domain's schema: a Protobuf message whose fields are the slots."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    DOMAIN_FIELD_NUMBER: builtins.int
-    DESCRIPTOR_SET_FIELD_NUMBER: builtins.int
-    MESSAGE_FIELD_NUMBER: builtins.int
-    MIGRATION_FIELD_NUMBER: builtins.int
-    domain: builtins.str
+    DOMAIN_FIELD_NUMBER: _builtins.int
+    DESCRIPTOR_SET_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    MIGRATION_FIELD_NUMBER: _builtins.int
+    domain: _builtins.str
     """At most 256 characters. A tenant has at most 256 domains, each of at most 256 versions."""
-    descriptor_set: builtins.bytes
+    descriptor_set: _builtins.bytes
     """A serialized google.protobuf.FileDescriptorSet of at most 256 KB, imports first, as from
     `protoc --include_imports -o` or `buf build --as-file-descriptor-set`.
     """
-    message: builtins.str
+    message: _builtins.str
     """The message's name. Empty means the only message of the last file."""
-    @property
-    def migration(self) -> global___SlotMigration:
+    @_builtins.property
+    def migration(self) -> Global___SlotMigration:
         """How values of the previous version become values of this one."""
 
     def __init__(
         self,
         *,
-        domain: builtins.str = ...,
-        descriptor_set: builtins.bytes = ...,
-        message: builtins.str = ...,
-        migration: global___SlotMigration | None = ...,
+        domain: _builtins.str = ...,
+        descriptor_set: _builtins.bytes = ...,
+        message: _builtins.str = ...,
+        migration: Global___SlotMigration | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["migration", b"migration"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["descriptor_set", b"descriptor_set", "domain", b"domain", "message", b"message", "migration", b"migration"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["migration", b"migration"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["descriptor_set", b"descriptor_set", "domain", b"domain", "message", b"message", "migration", b"migration"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RegisterSchemaRequest = RegisterSchemaRequest
+Global___RegisterSchemaRequest: _TypeAlias = RegisterSchemaRequest  # noqa: Y015
 
-@typing.final
-class SlotMigration(google.protobuf.message.Message):
+@_typing.final
+class SlotMigration(_message.Message):
     """Applied in the order of these fields. A slot that none of them names keeps its name and value."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class RenameEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class RenameEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class ValuesEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class ValuesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> global___SlotValueMap: ...
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___SlotValueMap: ...
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: global___SlotValueMap | None = ...,
+            key: _builtins.str = ...,
+            value: Global___SlotValueMap | None = ...,
         ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    @typing.final
-    class DefaultsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class DefaultsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    DROP_FIELD_NUMBER: builtins.int
-    RENAME_FIELD_NUMBER: builtins.int
-    VALUES_FIELD_NUMBER: builtins.int
-    DEFAULTS_FIELD_NUMBER: builtins.int
-    @property
-    def drop(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    DROP_FIELD_NUMBER: _builtins.int
+    RENAME_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    DEFAULTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def drop(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Slots whose values are given up, by their old names."""
 
-    @property
-    def rename(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    @_builtins.property
+    def rename(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Old name to new name."""
 
-    @property
-    def values(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___SlotValueMap]:
+    @_builtins.property
+    def values(self) -> _containers.MessageMap[_builtins.str, Global___SlotValueMap]:
         """Replacement values, by the slot's new name."""
 
-    @property
-    def defaults(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    @_builtins.property
+    def defaults(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Values for slots that a migrated conversation has not set, by their new names."""
 
     def __init__(
         self,
         *,
-        drop: collections.abc.Iterable[builtins.str] | None = ...,
-        rename: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-        values: collections.abc.Mapping[builtins.str, global___SlotValueMap] | None = ...,
-        defaults: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        drop: _abc.Iterable[_builtins.str] | None = ...,
+        rename: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        values: _abc.Mapping[_builtins.str, Global___SlotValueMap] | None = ...,
+        defaults: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["defaults", b"defaults", "drop", b"drop", "rename", b"rename", "values", b"values"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["defaults", b"defaults", "drop", b"drop", "rename", b"rename", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SlotMigration = SlotMigration
+Global___SlotMigration: _TypeAlias = SlotMigration  # noqa: Y015
 
-@typing.final
-class SlotValueMap(google.protobuf.message.Message):
+@_typing.final
+class SlotValueMap(_message.Message):
     """Replaces the values of one slot, or each element of a list."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class ReplaceEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class ReplaceEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    REPLACE_FIELD_NUMBER: builtins.int
-    OTHERWISE_FIELD_NUMBER: builtins.int
-    otherwise: builtins.str
+    REPLACE_FIELD_NUMBER: _builtins.int
+    OTHERWISE_FIELD_NUMBER: _builtins.int
+    otherwise: _builtins.str
     """For values that are not listed and do not fit the new type. Needed if there could be any."""
-    @property
-    def replace(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    @_builtins.property
+    def replace(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Old value to new value, both as text."""
 
     def __init__(
         self,
         *,
-        replace: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
-        otherwise: builtins.str | None = ...,
+        replace: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        otherwise: _builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_otherwise", b"_otherwise", "otherwise", b"otherwise"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_otherwise", b"_otherwise", "otherwise", b"otherwise", "replace", b"replace"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_otherwise", b"_otherwise"]) -> typing.Literal["otherwise"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_otherwise", b"_otherwise", "otherwise", b"otherwise"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_otherwise", b"_otherwise", "otherwise", b"otherwise", "replace", b"replace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__otherwise: _TypeAlias = _typing.Literal["otherwise"]  # noqa: Y015
+    _WhichOneofArgType__otherwise: _TypeAlias = _typing.Literal["_otherwise", b"_otherwise"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__otherwise) -> _WhichOneofReturnType__otherwise | None: ...
 
-global___SlotValueMap = SlotValueMap
+Global___SlotValueMap: _TypeAlias = SlotValueMap  # noqa: Y015
 
-@typing.final
-class RegisterSchemaResponse(google.protobuf.message.Message):
+@_typing.final
+class RegisterSchemaResponse(_message.Message):
     """The version that now holds."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SCHEMA_FIELD_NUMBER: builtins.int
-    @property
-    def schema(self) -> global___SlotSchema: ...
+    SCHEMA_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def schema(self) -> Global___SlotSchema: ...
     def __init__(
         self,
         *,
-        schema: global___SlotSchema | None = ...,
+        schema: Global___SlotSchema | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["schema", b"schema"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["schema", b"schema"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["schema", b"schema"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["schema", b"schema"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RegisterSchemaResponse = RegisterSchemaResponse
+Global___RegisterSchemaResponse: _TypeAlias = RegisterSchemaResponse  # noqa: Y015
 
-@typing.final
-class ListSchemasRequest(google.protobuf.message.Message):
+@_typing.final
+class ListSchemasRequest(_message.Message):
     """Asks for the caller's tenant's schemas."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
     def __init__(
         self,
     ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListSchemasRequest = ListSchemasRequest
+Global___ListSchemasRequest: _TypeAlias = ListSchemasRequest  # noqa: Y015
 
-@typing.final
-class ListSchemasResponse(google.protobuf.message.Message):
+@_typing.final
+class ListSchemasResponse(_message.Message):
     """The tenant's schemas."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    SCHEMAS_FIELD_NUMBER: builtins.int
-    @property
-    def schemas(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SlotSchema]: ...
+    SCHEMAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def schemas(self) -> _containers.RepeatedCompositeFieldContainer[Global___SlotSchema]: ...
     def __init__(
         self,
         *,
-        schemas: collections.abc.Iterable[global___SlotSchema] | None = ...,
+        schemas: _abc.Iterable[Global___SlotSchema] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["schemas", b"schemas"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["schemas", b"schemas"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ListSchemasResponse = ListSchemasResponse
+Global___ListSchemasResponse: _TypeAlias = ListSchemasResponse  # noqa: Y015
 
-@typing.final
-class SlotSchema(google.protobuf.message.Message):
+@_typing.final
+class SlotSchema(_message.Message):
     """One version of a domain's schema."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    @typing.final
-    class SlotsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    @_typing.final
+    class SlotsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
 
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
         def __init__(
             self,
             *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
         ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-    DOMAIN_FIELD_NUMBER: builtins.int
-    VERSION_FIELD_NUMBER: builtins.int
-    MESSAGE_FIELD_NUMBER: builtins.int
-    SLOTS_FIELD_NUMBER: builtins.int
-    domain: builtins.str
-    version: builtins.int
+    DOMAIN_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    SLOTS_FIELD_NUMBER: _builtins.int
+    domain: _builtins.str
+    version: _builtins.int
     """From 1."""
-    message: builtins.str
+    message: _builtins.str
     """The message's full name."""
-    @property
-    def slots(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+    @_builtins.property
+    def slots(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Each slot's type, in words."""
 
     def __init__(
         self,
         *,
-        domain: builtins.str = ...,
-        version: builtins.int = ...,
-        message: builtins.str = ...,
-        slots: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        domain: _builtins.str = ...,
+        version: _builtins.int = ...,
+        message: _builtins.str = ...,
+        slots: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["domain", b"domain", "message", b"message", "slots", b"slots", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["domain", b"domain", "message", b"message", "slots", b"slots", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___SlotSchema = SlotSchema
+Global___SlotSchema: _TypeAlias = SlotSchema  # noqa: Y015

@@ -3,39 +3,44 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.sessions_pb2
-import memory_steward.v1.turns_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import sessions_pb2 as _sessions_pb2
+from memory_steward.v1 import turns_pb2 as _turns_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class SessionsStub:
     """Conversations: their turns, and the state that fills the envelope's dialogue_state."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    RecordTurn: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.turns_pb2.RecordTurnRequest,
-        memory_steward.v1.turns_pb2.RecordTurnResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> SessionsAsyncStub: ...
+    RecordTurn: _grpc.UnaryUnaryMultiCallable[_turns_pb2.RecordTurnRequest, _turns_pb2.RecordTurnResponse]
     """Stores a turn once the model has answered. When it returns, the turn is durable, searchable
     and among the conversation's recent turns. Facts are admitted from it in the background.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
     """
-
-    UpdateSession: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.sessions_pb2.UpdateSessionRequest,
-        memory_steward.v1.sessions_pb2.UpdateSessionResponse,
-    ]
+    UpdateSession: _grpc.UnaryUnaryMultiCallable[_sessions_pb2.UpdateSessionRequest, _sessions_pb2.UpdateSessionResponse]
     """Changes slots, summary, constraints or domain, all or nothing, and returns the whole state.
     The change is durable when it returns. Concurrent changes to different slots all land. After
     UNAVAILABLE it may or may not have been made: send it again.
@@ -43,20 +48,12 @@ class SessionsStub:
     Errors: INVALID_INPUT, INVALID_SLOTS, INPUT_TOO_LARGE, NOT_FOUND (the domain),
     REVISION_CONFLICT, UNAVAILABLE.
     """
-
-    GetSession: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.sessions_pb2.GetSessionRequest,
-        memory_steward.v1.sessions_pb2.GetSessionResponse,
-    ]
+    GetSession: _grpc.UnaryUnaryMultiCallable[_sessions_pb2.GetSessionRequest, _sessions_pb2.GetSessionResponse]
     """Returns the state. An unknown conversation has the empty state, at revision 0.
 
     Errors: INVALID_INPUT, UNAVAILABLE.
     """
-
-    RegisterSchema: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.sessions_pb2.RegisterSchemaRequest,
-        memory_steward.v1.sessions_pb2.RegisterSchemaResponse,
-    ]
+    RegisterSchema: _grpc.UnaryUnaryMultiCallable[_sessions_pb2.RegisterSchemaRequest, _sessions_pb2.RegisterSchemaResponse]
     """Adds the next version of a domain's slot schema, for the caller's tenant. Conversations in
     that domain are migrated when they are next read. Sending the latest version again changes
     nothing. Needs the admin role.
@@ -64,33 +61,24 @@ class SessionsStub:
     Errors: INVALID_INPUT (also for a version that could strand stored values), INPUT_TOO_LARGE,
     REVISION_CONFLICT, UNAVAILABLE.
     """
-
-    ListSchemas: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.sessions_pb2.ListSchemasRequest,
-        memory_steward.v1.sessions_pb2.ListSchemasResponse,
-    ]
+    ListSchemas: _grpc.UnaryUnaryMultiCallable[_sessions_pb2.ListSchemasRequest, _sessions_pb2.ListSchemasResponse]
     """Lists the latest version of each of the tenant's domains, by name.
 
     Errors: UNAVAILABLE.
     """
 
-class SessionsAsyncStub:
+@_typing.type_check_only
+class SessionsAsyncStub(SessionsStub):
     """Conversations: their turns, and the state that fills the envelope's dialogue_state."""
 
-    RecordTurn: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.turns_pb2.RecordTurnRequest,
-        memory_steward.v1.turns_pb2.RecordTurnResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    RecordTurn: _aio.UnaryUnaryMultiCallable[_turns_pb2.RecordTurnRequest, _turns_pb2.RecordTurnResponse]  # type: ignore[assignment]
     """Stores a turn once the model has answered. When it returns, the turn is durable, searchable
     and among the conversation's recent turns. Facts are admitted from it in the background.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
     """
-
-    UpdateSession: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.sessions_pb2.UpdateSessionRequest,
-        memory_steward.v1.sessions_pb2.UpdateSessionResponse,
-    ]
+    UpdateSession: _aio.UnaryUnaryMultiCallable[_sessions_pb2.UpdateSessionRequest, _sessions_pb2.UpdateSessionResponse]  # type: ignore[assignment]
     """Changes slots, summary, constraints or domain, all or nothing, and returns the whole state.
     The change is durable when it returns. Concurrent changes to different slots all land. After
     UNAVAILABLE it may or may not have been made: send it again.
@@ -98,20 +86,12 @@ class SessionsAsyncStub:
     Errors: INVALID_INPUT, INVALID_SLOTS, INPUT_TOO_LARGE, NOT_FOUND (the domain),
     REVISION_CONFLICT, UNAVAILABLE.
     """
-
-    GetSession: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.sessions_pb2.GetSessionRequest,
-        memory_steward.v1.sessions_pb2.GetSessionResponse,
-    ]
+    GetSession: _aio.UnaryUnaryMultiCallable[_sessions_pb2.GetSessionRequest, _sessions_pb2.GetSessionResponse]  # type: ignore[assignment]
     """Returns the state. An unknown conversation has the empty state, at revision 0.
 
     Errors: INVALID_INPUT, UNAVAILABLE.
     """
-
-    RegisterSchema: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.sessions_pb2.RegisterSchemaRequest,
-        memory_steward.v1.sessions_pb2.RegisterSchemaResponse,
-    ]
+    RegisterSchema: _aio.UnaryUnaryMultiCallable[_sessions_pb2.RegisterSchemaRequest, _sessions_pb2.RegisterSchemaResponse]  # type: ignore[assignment]
     """Adds the next version of a domain's slot schema, for the caller's tenant. Conversations in
     that domain are migrated when they are next read. Sending the latest version again changes
     nothing. Needs the admin role.
@@ -119,37 +99,33 @@ class SessionsAsyncStub:
     Errors: INVALID_INPUT (also for a version that could strand stored values), INPUT_TOO_LARGE,
     REVISION_CONFLICT, UNAVAILABLE.
     """
-
-    ListSchemas: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.sessions_pb2.ListSchemasRequest,
-        memory_steward.v1.sessions_pb2.ListSchemasResponse,
-    ]
+    ListSchemas: _aio.UnaryUnaryMultiCallable[_sessions_pb2.ListSchemasRequest, _sessions_pb2.ListSchemasResponse]  # type: ignore[assignment]
     """Lists the latest version of each of the tenant's domains, by name.
 
     Errors: UNAVAILABLE.
     """
 
-class SessionsServicer(metaclass=abc.ABCMeta):
+class SessionsServicer(metaclass=_abc_1.ABCMeta):
     """Conversations: their turns, and the state that fills the envelope's dialogue_state."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def RecordTurn(
         self,
-        request: memory_steward.v1.turns_pb2.RecordTurnRequest,
+        request: _turns_pb2.RecordTurnRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.turns_pb2.RecordTurnResponse, collections.abc.Awaitable[memory_steward.v1.turns_pb2.RecordTurnResponse]]:
+    ) -> _typing.Union[_turns_pb2.RecordTurnResponse, _abc.Awaitable[_turns_pb2.RecordTurnResponse]]:
         """Stores a turn once the model has answered. When it returns, the turn is durable, searchable
         and among the conversation's recent turns. Facts are admitted from it in the background.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def UpdateSession(
         self,
-        request: memory_steward.v1.sessions_pb2.UpdateSessionRequest,
+        request: _sessions_pb2.UpdateSessionRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.sessions_pb2.UpdateSessionResponse, collections.abc.Awaitable[memory_steward.v1.sessions_pb2.UpdateSessionResponse]]:
+    ) -> _typing.Union[_sessions_pb2.UpdateSessionResponse, _abc.Awaitable[_sessions_pb2.UpdateSessionResponse]]:
         """Changes slots, summary, constraints or domain, all or nothing, and returns the whole state.
         The change is durable when it returns. Concurrent changes to different slots all land. After
         UNAVAILABLE it may or may not have been made: send it again.
@@ -158,23 +134,23 @@ class SessionsServicer(metaclass=abc.ABCMeta):
         REVISION_CONFLICT, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetSession(
         self,
-        request: memory_steward.v1.sessions_pb2.GetSessionRequest,
+        request: _sessions_pb2.GetSessionRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.sessions_pb2.GetSessionResponse, collections.abc.Awaitable[memory_steward.v1.sessions_pb2.GetSessionResponse]]:
+    ) -> _typing.Union[_sessions_pb2.GetSessionResponse, _abc.Awaitable[_sessions_pb2.GetSessionResponse]]:
         """Returns the state. An unknown conversation has the empty state, at revision 0.
 
         Errors: INVALID_INPUT, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def RegisterSchema(
         self,
-        request: memory_steward.v1.sessions_pb2.RegisterSchemaRequest,
+        request: _sessions_pb2.RegisterSchemaRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.sessions_pb2.RegisterSchemaResponse, collections.abc.Awaitable[memory_steward.v1.sessions_pb2.RegisterSchemaResponse]]:
+    ) -> _typing.Union[_sessions_pb2.RegisterSchemaResponse, _abc.Awaitable[_sessions_pb2.RegisterSchemaResponse]]:
         """Adds the next version of a domain's slot schema, for the caller's tenant. Conversations in
         that domain are migrated when they are next read. Sending the latest version again changes
         nothing. Needs the admin role.
@@ -183,15 +159,15 @@ class SessionsServicer(metaclass=abc.ABCMeta):
         REVISION_CONFLICT, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def ListSchemas(
         self,
-        request: memory_steward.v1.sessions_pb2.ListSchemasRequest,
+        request: _sessions_pb2.ListSchemasRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.sessions_pb2.ListSchemasResponse, collections.abc.Awaitable[memory_steward.v1.sessions_pb2.ListSchemasResponse]]:
+    ) -> _typing.Union[_sessions_pb2.ListSchemasResponse, _abc.Awaitable[_sessions_pb2.ListSchemasResponse]]:
         """Lists the latest version of each of the tenant's domains, by name.
 
         Errors: UNAVAILABLE.
         """
 
-def add_SessionsServicer_to_server(servicer: SessionsServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_SessionsServicer_to_server(servicer: SessionsServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

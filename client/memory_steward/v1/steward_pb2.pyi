@@ -3,66 +3,79 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import memory_steward.v1.verdict_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from memory_steward.v1 import verdict_pb2 as _verdict_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class ClassifyRequest(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class ClassifyRequest(_message.Message):
     """A turn to classify. The fields mean what they do in AssembleRequest."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    INPUT_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    MODE_OVERRIDE_FIELD_NUMBER: builtins.int
-    PRODUCT_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    input: builtins.str
-    session_id: builtins.str
-    mode_override: memory_steward.v1.verdict_pb2.Mode.ValueType
-    product: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    MODE_OVERRIDE_FIELD_NUMBER: _builtins.int
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    input: _builtins.str
+    session_id: _builtins.str
+    mode_override: _verdict_pb2.Mode.ValueType
+    product: _builtins.str
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        input: builtins.str = ...,
-        session_id: builtins.str = ...,
-        mode_override: memory_steward.v1.verdict_pb2.Mode.ValueType = ...,
-        product: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        input: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        mode_override: _verdict_pb2.Mode.ValueType = ...,
+        product: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["input", b"input", "mode_override", b"mode_override", "product", b"product", "session_id", b"session_id", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "mode_override", b"mode_override", "product", b"product", "session_id", b"session_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ClassifyRequest = ClassifyRequest
+Global___ClassifyRequest: _TypeAlias = ClassifyRequest  # noqa: Y015
 
-@typing.final
-class ClassifyResponse(google.protobuf.message.Message):
+@_typing.final
+class ClassifyResponse(_message.Message):
     """The Steward's answer."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    VERDICT_FIELD_NUMBER: builtins.int
-    DEGRADED_FIELD_NUMBER: builtins.int
-    @property
-    def verdict(self) -> memory_steward.v1.verdict_pb2.Verdict: ...
-    @property
-    def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    VERDICT_FIELD_NUMBER: _builtins.int
+    DEGRADED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def verdict(self) -> _verdict_pb2.Verdict: ...
+    @_builtins.property
+    def degraded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What the verdict had to do without, because it was slow or down."""
 
     def __init__(
         self,
         *,
-        verdict: memory_steward.v1.verdict_pb2.Verdict | None = ...,
-        degraded: collections.abc.Iterable[builtins.str] | None = ...,
+        verdict: _verdict_pb2.Verdict | None = ...,
+        degraded: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["verdict", b"verdict"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["degraded", b"degraded", "verdict", b"verdict"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["verdict", b"verdict"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["degraded", b"degraded", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ClassifyResponse = ClassifyResponse
+Global___ClassifyResponse: _TypeAlias = ClassifyResponse  # noqa: Y015

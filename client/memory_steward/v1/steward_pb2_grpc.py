@@ -6,7 +6,7 @@ import warnings
 from memory_steward.v1 import admission_pb2 as memory__steward_dot_v1_dot_admission__pb2
 from memory_steward.v1 import steward_pb2 as memory__steward_dot_v1_dot_steward__pb2
 
-GRPC_GENERATED_VERSION = '1.71.2'
+GRPC_GENERATED_VERSION = '1.75.1'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 

@@ -3,90 +3,90 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.admission_pb2
-import memory_steward.v1.steward_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import admission_pb2 as _admission_pb2
+from memory_steward.v1 import steward_pb2 as _steward_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class StewardStub:
     """Decides mode, intent and eligibility, and what becomes a fact."""
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    Classify: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.steward_pb2.ClassifyRequest,
-        memory_steward.v1.steward_pb2.ClassifyResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> StewardAsyncStub: ...
+    Classify: _grpc.UnaryUnaryMultiCallable[_steward_pb2.ClassifyRequest, _steward_pb2.ClassifyResponse]
     """Gives the verdict that Router.Assemble would use now. It does not move the session's mode.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNKNOWN_PRODUCT.
     """
-
-    Admit: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.admission_pb2.AdmitRequest,
-        memory_steward.v1.admission_pb2.AdmitResponse,
-    ]
+    Admit: _grpc.UnaryUnaryMultiCallable[_admission_pb2.AdmitRequest, _admission_pb2.AdmitResponse]
     """Judges each sentence and stores the stable facts. They are durable and searchable when it
     returns. Sending the same text again stores nothing new.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
     """
 
-class StewardAsyncStub:
+@_typing.type_check_only
+class StewardAsyncStub(StewardStub):
     """Decides mode, intent and eligibility, and what becomes a fact."""
 
-    Classify: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.steward_pb2.ClassifyRequest,
-        memory_steward.v1.steward_pb2.ClassifyResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Classify: _aio.UnaryUnaryMultiCallable[_steward_pb2.ClassifyRequest, _steward_pb2.ClassifyResponse]  # type: ignore[assignment]
     """Gives the verdict that Router.Assemble would use now. It does not move the session's mode.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNKNOWN_PRODUCT.
     """
-
-    Admit: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.admission_pb2.AdmitRequest,
-        memory_steward.v1.admission_pb2.AdmitResponse,
-    ]
+    Admit: _aio.UnaryUnaryMultiCallable[_admission_pb2.AdmitRequest, _admission_pb2.AdmitResponse]  # type: ignore[assignment]
     """Judges each sentence and stores the stable facts. They are durable and searchable when it
     returns. Sending the same text again stores nothing new.
 
     Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
     """
 
-class StewardServicer(metaclass=abc.ABCMeta):
+class StewardServicer(metaclass=_abc_1.ABCMeta):
     """Decides mode, intent and eligibility, and what becomes a fact."""
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Classify(
         self,
-        request: memory_steward.v1.steward_pb2.ClassifyRequest,
+        request: _steward_pb2.ClassifyRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.steward_pb2.ClassifyResponse, collections.abc.Awaitable[memory_steward.v1.steward_pb2.ClassifyResponse]]:
+    ) -> _typing.Union[_steward_pb2.ClassifyResponse, _abc.Awaitable[_steward_pb2.ClassifyResponse]]:
         """Gives the verdict that Router.Assemble would use now. It does not move the session's mode.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNKNOWN_PRODUCT.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def Admit(
         self,
-        request: memory_steward.v1.admission_pb2.AdmitRequest,
+        request: _admission_pb2.AdmitRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.admission_pb2.AdmitResponse, collections.abc.Awaitable[memory_steward.v1.admission_pb2.AdmitResponse]]:
+    ) -> _typing.Union[_admission_pb2.AdmitResponse, _abc.Awaitable[_admission_pb2.AdmitResponse]]:
         """Judges each sentence and stores the stable facts. They are durable and searchable when it
         returns. Sending the same text again stores nothing new.
 
         Errors: INVALID_INPUT, INPUT_TOO_LARGE, UNAVAILABLE.
         """
 
-def add_StewardServicer_to_server(servicer: StewardServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_StewardServicer_to_server(servicer: StewardServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,29 +3,29 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
-import memory_steward.v1.verdict_pb2
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from memory_steward.v1 import verdict_pb2 as _verdict_pb2
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _Strategy:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _StrategyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Strategy.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _StrategyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Strategy.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     STRATEGY_UNSPECIFIED: _Strategy.ValueType  # 0
     """In a request: the server's default, which is AUTO unless its settings say otherwise."""
     STRATEGY_AUTO: _Strategy.ValueType  # 1
@@ -50,171 +50,190 @@ STRATEGY_SPECULATIVE: Strategy.ValueType  # 3
 """In a steady session, retrieve early for the plausible plan that admits least. Else serial."""
 STRATEGY_SCATTER_GATHER: Strategy.ValueType  # 4
 """Retrieve early for the likeliest plans, side by side."""
-global___Strategy = Strategy
+Global___Strategy: _TypeAlias = Strategy  # noqa: Y015
 
-@typing.final
-class Trace(google.protobuf.message.Message):
+@_typing.final
+class Trace(_message.Message):
     """Why a reply is what it is. It holds ids and reasons, never anybody's text."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    STRATEGY_FIELD_NUMBER: builtins.int
-    STAGES_FIELD_NUMBER: builtins.int
-    BRANCHES_FIELD_NUMBER: builtins.int
-    INCLUDED_FIELD_NUMBER: builtins.int
-    DROPPED_FIELD_NUMBER: builtins.int
-    DEGRADED_FIELD_NUMBER: builtins.int
-    REUSED_FIELD_NUMBER: builtins.int
-    POLICY_VERSION_FIELD_NUMBER: builtins.int
-    TOKEN_BUDGET_FIELD_NUMBER: builtins.int
-    TOTAL_MS_FIELD_NUMBER: builtins.int
-    strategy: global___Strategy.ValueType
+    STRATEGY_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
+    BRANCHES_FIELD_NUMBER: _builtins.int
+    INCLUDED_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
+    DEGRADED_FIELD_NUMBER: _builtins.int
+    REUSED_FIELD_NUMBER: _builtins.int
+    POLICY_VERSION_FIELD_NUMBER: _builtins.int
+    TOKEN_BUDGET_FIELD_NUMBER: _builtins.int
+    TOTAL_MS_FIELD_NUMBER: _builtins.int
+    strategy: Global___Strategy.ValueType
     """The strategy that ran, never AUTO."""
-    policy_version: builtins.str
+    policy_version: _builtins.str
     """A digest of the policy that applied."""
-    token_budget: builtins.int
+    token_budget: _builtins.int
     """The budget that applied, in tokens."""
-    total_ms: builtins.float
-    @property
-    def stages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Stage]: ...
-    @property
-    def branches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Branch]: ...
-    @property
-    def included(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___IncludedItem]:
+    total_ms: _builtins.float
+    @_builtins.property
+    def stages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Stage]: ...
+    @_builtins.property
+    def branches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Branch]: ...
+    @_builtins.property
+    def included(self) -> _containers.RepeatedCompositeFieldContainer[Global___IncludedItem]:
         """The retrieved items in the envelope, in its order."""
 
-    @property
-    def dropped(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___DroppedItem]: ...
-    @property
-    def degraded(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def dropped(self) -> _containers.RepeatedCompositeFieldContainer[Global___DroppedItem]: ...
+    @_builtins.property
+    def degraded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What was left out because it was slow or down. Empty in a complete reply."""
 
-    @property
-    def reused(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def reused(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Results that were loaded ahead of the call, with their age."""
 
     def __init__(
         self,
         *,
-        strategy: global___Strategy.ValueType = ...,
-        stages: collections.abc.Iterable[global___Stage] | None = ...,
-        branches: collections.abc.Iterable[global___Branch] | None = ...,
-        included: collections.abc.Iterable[global___IncludedItem] | None = ...,
-        dropped: collections.abc.Iterable[global___DroppedItem] | None = ...,
-        degraded: collections.abc.Iterable[builtins.str] | None = ...,
-        reused: collections.abc.Iterable[builtins.str] | None = ...,
-        policy_version: builtins.str = ...,
-        token_budget: builtins.int = ...,
-        total_ms: builtins.float = ...,
+        strategy: Global___Strategy.ValueType = ...,
+        stages: _abc.Iterable[Global___Stage] | None = ...,
+        branches: _abc.Iterable[Global___Branch] | None = ...,
+        included: _abc.Iterable[Global___IncludedItem] | None = ...,
+        dropped: _abc.Iterable[Global___DroppedItem] | None = ...,
+        degraded: _abc.Iterable[_builtins.str] | None = ...,
+        reused: _abc.Iterable[_builtins.str] | None = ...,
+        policy_version: _builtins.str = ...,
+        token_budget: _builtins.int = ...,
+        total_ms: _builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["branches", b"branches", "degraded", b"degraded", "dropped", b"dropped", "included", b"included", "policy_version", b"policy_version", "reused", b"reused", "stages", b"stages", "strategy", b"strategy", "token_budget", b"token_budget", "total_ms", b"total_ms"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branches", b"branches", "degraded", b"degraded", "dropped", b"dropped", "included", b"included", "policy_version", b"policy_version", "reused", b"reused", "stages", b"stages", "strategy", b"strategy", "token_budget", b"token_budget", "total_ms", b"total_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Trace = Trace
+Global___Trace: _TypeAlias = Trace  # noqa: Y015
 
-@typing.final
-class Stage(google.protobuf.message.Message):
+@_typing.final
+class Stage(_message.Message):
     """A step of the turn, timed from the start of the call."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    START_MS_FIELD_NUMBER: builtins.int
-    DURATION_MS_FIELD_NUMBER: builtins.int
-    name: builtins.str
+    NAME_FIELD_NUMBER: _builtins.int
+    START_MS_FIELD_NUMBER: _builtins.int
+    DURATION_MS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
     """"prepare", "verdict", "envelope", or "read" and what was read."""
-    start_ms: builtins.float
-    duration_ms: builtins.float
+    start_ms: _builtins.float
+    duration_ms: _builtins.float
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        start_ms: builtins.float = ...,
-        duration_ms: builtins.float = ...,
+        name: _builtins.str = ...,
+        start_ms: _builtins.float = ...,
+        duration_ms: _builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["duration_ms", b"duration_ms", "name", b"name", "start_ms", b"start_ms"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_ms", b"duration_ms", "name", b"name", "start_ms", b"start_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Stage = Stage
+Global___Stage: _TypeAlias = Stage  # noqa: Y015
 
-@typing.final
-class Branch(google.protobuf.message.Message):
+@_typing.final
+class Branch(_message.Message):
     """Retrieval for one plan."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MODE_FIELD_NUMBER: builtins.int
-    ELIGIBILITY_FIELD_NUMBER: builtins.int
-    SPECULATIVE_FIELD_NUMBER: builtins.int
-    COMMITTED_FIELD_NUMBER: builtins.int
-    START_MS_FIELD_NUMBER: builtins.int
-    DURATION_MS_FIELD_NUMBER: builtins.int
-    mode: memory_steward.v1.verdict_pb2.Mode.ValueType
-    speculative: builtins.bool
+    MODE_FIELD_NUMBER: _builtins.int
+    ELIGIBILITY_FIELD_NUMBER: _builtins.int
+    SPECULATIVE_FIELD_NUMBER: _builtins.int
+    COMMITTED_FIELD_NUMBER: _builtins.int
+    START_MS_FIELD_NUMBER: _builtins.int
+    DURATION_MS_FIELD_NUMBER: _builtins.int
+    mode: _verdict_pb2.Mode.ValueType
+    speculative: _builtins.bool
     """Whether it began before the verdict."""
-    committed: builtins.bool
+    committed: _builtins.bool
     """Exactly one branch commits. The others were cancelled at the barrier."""
-    start_ms: builtins.float
-    duration_ms: builtins.float
-    @property
-    def eligibility(self) -> memory_steward.v1.verdict_pb2.Eligibility: ...
+    start_ms: _builtins.float
+    duration_ms: _builtins.float
+    @_builtins.property
+    def eligibility(self) -> _verdict_pb2.Eligibility: ...
     def __init__(
         self,
         *,
-        mode: memory_steward.v1.verdict_pb2.Mode.ValueType = ...,
-        eligibility: memory_steward.v1.verdict_pb2.Eligibility | None = ...,
-        speculative: builtins.bool = ...,
-        committed: builtins.bool = ...,
-        start_ms: builtins.float = ...,
-        duration_ms: builtins.float = ...,
+        mode: _verdict_pb2.Mode.ValueType = ...,
+        eligibility: _verdict_pb2.Eligibility | None = ...,
+        speculative: _builtins.bool = ...,
+        committed: _builtins.bool = ...,
+        start_ms: _builtins.float = ...,
+        duration_ms: _builtins.float = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["eligibility", b"eligibility"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["committed", b"committed", "duration_ms", b"duration_ms", "eligibility", b"eligibility", "mode", b"mode", "speculative", b"speculative", "start_ms", b"start_ms"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["eligibility", b"eligibility"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["committed", b"committed", "duration_ms", b"duration_ms", "eligibility", b"eligibility", "mode", b"mode", "speculative", b"speculative", "start_ms", b"start_ms"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Branch = Branch
+Global___Branch: _TypeAlias = Branch  # noqa: Y015
 
-@typing.final
-class IncludedItem(google.protobuf.message.Message):
+@_typing.final
+class IncludedItem(_message.Message):
     """An item in the envelope."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    KIND_FIELD_NUMBER: builtins.int
-    ID_FIELD_NUMBER: builtins.int
-    RELEVANCE_FIELD_NUMBER: builtins.int
-    kind: builtins.str
+    KIND_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    RELEVANCE_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
     """"reference", "preference", "fact", "graph", "turn" or "outside"."""
-    id: builtins.str
-    relevance: builtins.float
+    id: _builtins.str
+    relevance: _builtins.float
     """Comparable only within a kind."""
     def __init__(
         self,
         *,
-        kind: builtins.str = ...,
-        id: builtins.str = ...,
-        relevance: builtins.float = ...,
+        kind: _builtins.str = ...,
+        id: _builtins.str = ...,
+        relevance: _builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["id", b"id", "kind", b"kind", "relevance", b"relevance"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "relevance", b"relevance"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___IncludedItem = IncludedItem
+Global___IncludedItem: _TypeAlias = IncludedItem  # noqa: Y015
 
-@typing.final
-class DroppedItem(google.protobuf.message.Message):
+@_typing.final
+class DroppedItem(_message.Message):
     """An item, or a whole kind if `id` is empty, that is not in the envelope."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    KIND_FIELD_NUMBER: builtins.int
-    ID_FIELD_NUMBER: builtins.int
-    REASON_FIELD_NUMBER: builtins.int
-    kind: builtins.str
-    id: builtins.str
-    reason: builtins.str
+    KIND_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    id: _builtins.str
+    reason: _builtins.str
     def __init__(
         self,
         *,
-        kind: builtins.str = ...,
-        id: builtins.str = ...,
-        reason: builtins.str = ...,
+        kind: _builtins.str = ...,
+        id: _builtins.str = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["id", b"id", "kind", b"kind", "reason", b"reason"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kind", b"kind", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DroppedItem = DroppedItem
+Global___DroppedItem: _TypeAlias = DroppedItem  # noqa: Y015

@@ -3,306 +3,351 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.message
-import google.protobuf.timestamp_pb2
-import memory_steward.v1.anticipation_pb2
-import typing
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from memory_steward.v1 import anticipation_pb2 as _anticipation_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-@typing.final
-class Trigger(google.protobuf.message.Message):
+DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class Trigger(_message.Message):
     """A field that the kind does not take is an error."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    NAME_FIELD_NUMBER: builtins.int
-    KIND_FIELD_NUMBER: builtins.int
-    LOCATION_FIELD_NUMBER: builtins.int
-    PASSWORD_FILE_FIELD_NUMBER: builtins.int
-    SCHEDULE_FIELD_NUMBER: builtins.int
-    DUE_FIELD_NUMBER: builtins.int
-    TIME_ZONE_FIELD_NUMBER: builtins.int
-    LEAD_MINUTES_FIELD_NUMBER: builtins.int
-    DURATION_MINUTES_FIELD_NUMBER: builtins.int
-    PEOPLE_FIELD_NUMBER: builtins.int
-    ENTITIES_FIELD_NUMBER: builtins.int
-    name: builtins.str
+    NAME_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    LOCATION_FIELD_NUMBER: _builtins.int
+    PASSWORD_FILE_FIELD_NUMBER: _builtins.int
+    SCHEDULE_FIELD_NUMBER: _builtins.int
+    DUE_FIELD_NUMBER: _builtins.int
+    TIME_ZONE_FIELD_NUMBER: _builtins.int
+    LEAD_MINUTES_FIELD_NUMBER: _builtins.int
+    DURATION_MINUTES_FIELD_NUMBER: _builtins.int
+    PEOPLE_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
     """Required; at most 256 characters."""
-    kind: memory_steward.v1.anticipation_pb2.TriggerKind.ValueType
+    kind: _anticipation_pb2.TriggerKind.ValueType
     """CALENDAR, WORKFLOW, DEADLINE or MAIL. Events of other kinds are sent to Router.Activate."""
-    location: builtins.str
+    location: _builtins.str
     """A calendar: an ICS file's absolute path on the server, or an http, https or webcal URL.
     Mail: a Maildir's absolute path, or imaps://user@host/folder. Replies leave out the path of a
     calendar's URL, which is often a secret.
     """
-    password_file: builtins.str
+    password_file: _builtins.str
     """A file on the server that holds the password of the URL's user. It is read at each use. A
     password in the URL itself is refused, as it would be stored.
     """
-    schedule: builtins.str
+    schedule: _builtins.str
     """A workflow: five cron fields, or a phrase such as "5 days before month end"."""
-    due: builtins.str
+    due: _builtins.str
     """A deadline: an ISO 8601 date or time. A date means the end of that day."""
-    time_zone: builtins.str
+    time_zone: _builtins.str
     """An IANA name. It places schedules, all-day events, and times that name no zone. Empty is UTC."""
-    lead_minutes: builtins.int
+    lead_minutes: _builtins.int
     """How long before it starts an occasion is current. Unset is 30, and for a deadline 1,440."""
-    duration_minutes: builtins.int
+    duration_minutes: _builtins.int
     """A workflow: how long each run stays current. Unset is a fifth of the time to the next run,
     and at least an hour.
     """
-    @property
-    def people(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def people(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A workflow or deadline: who takes part. A name, an address or "Name <address>". At most 100."""
 
-    @property
-    def entities(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def entities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A workflow or deadline: what it is about. Nodes that the trigger's name mentions count too."""
 
     def __init__(
         self,
         *,
-        name: builtins.str = ...,
-        kind: memory_steward.v1.anticipation_pb2.TriggerKind.ValueType = ...,
-        location: builtins.str = ...,
-        password_file: builtins.str = ...,
-        schedule: builtins.str = ...,
-        due: builtins.str = ...,
-        time_zone: builtins.str = ...,
-        lead_minutes: builtins.int | None = ...,
-        duration_minutes: builtins.int | None = ...,
-        people: collections.abc.Iterable[builtins.str] | None = ...,
-        entities: collections.abc.Iterable[builtins.str] | None = ...,
+        name: _builtins.str = ...,
+        kind: _anticipation_pb2.TriggerKind.ValueType = ...,
+        location: _builtins.str = ...,
+        password_file: _builtins.str = ...,
+        schedule: _builtins.str = ...,
+        due: _builtins.str = ...,
+        time_zone: _builtins.str = ...,
+        lead_minutes: _builtins.int | None = ...,
+        duration_minutes: _builtins.int | None = ...,
+        people: _abc.Iterable[_builtins.str] | None = ...,
+        entities: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_duration_minutes", b"_duration_minutes", "_lead_minutes", b"_lead_minutes", "duration_minutes", b"duration_minutes", "lead_minutes", b"lead_minutes"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_duration_minutes", b"_duration_minutes", "_lead_minutes", b"_lead_minutes", "due", b"due", "duration_minutes", b"duration_minutes", "entities", b"entities", "kind", b"kind", "lead_minutes", b"lead_minutes", "location", b"location", "name", b"name", "password_file", b"password_file", "people", b"people", "schedule", b"schedule", "time_zone", b"time_zone"]) -> None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_duration_minutes", b"_duration_minutes"]) -> typing.Literal["duration_minutes"] | None: ...
-    @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_lead_minutes", b"_lead_minutes"]) -> typing.Literal["lead_minutes"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_duration_minutes", b"_duration_minutes", "_lead_minutes", b"_lead_minutes", "duration_minutes", b"duration_minutes", "lead_minutes", b"lead_minutes"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_minutes", b"_duration_minutes", "_lead_minutes", b"_lead_minutes", "due", b"due", "duration_minutes", b"duration_minutes", "entities", b"entities", "kind", b"kind", "lead_minutes", b"lead_minutes", "location", b"location", "name", b"name", "password_file", b"password_file", "people", b"people", "schedule", b"schedule", "time_zone", b"time_zone"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__duration_minutes: _TypeAlias = _typing.Literal["duration_minutes"]  # noqa: Y015
+    _WhichOneofArgType__duration_minutes: _TypeAlias = _typing.Literal["_duration_minutes", b"_duration_minutes"]  # noqa: Y015
+    _WhichOneofReturnType__lead_minutes: _TypeAlias = _typing.Literal["lead_minutes"]  # noqa: Y015
+    _WhichOneofArgType__lead_minutes: _TypeAlias = _typing.Literal["_lead_minutes", b"_lead_minutes"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__duration_minutes) -> _WhichOneofReturnType__duration_minutes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lead_minutes) -> _WhichOneofReturnType__lead_minutes | None: ...
 
-global___Trigger = Trigger
+Global___Trigger: _TypeAlias = Trigger  # noqa: Y015
 
-@typing.final
-class TriggerStatus(google.protobuf.message.Message):
+@_typing.final
+class TriggerStatus(_message.Message):
     """A trigger, and how its last reading went."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TRIGGER_FIELD_NUMBER: builtins.int
-    READ_AT_FIELD_NUMBER: builtins.int
-    PROBLEMS_FIELD_NUMBER: builtins.int
-    FAILURE_FIELD_NUMBER: builtins.int
-    failure: builtins.str
+    TRIGGER_FIELD_NUMBER: _builtins.int
+    READ_AT_FIELD_NUMBER: _builtins.int
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    failure: _builtins.str
     """Why the latest attempt read nothing. Occasions that were read before still hold."""
-    @property
-    def trigger(self) -> global___Trigger: ...
-    @property
-    def read_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+    @_builtins.property
+    def trigger(self) -> Global___Trigger: ...
+    @_builtins.property
+    def read_at(self) -> _timestamp_pb2.Timestamp:
         """When a change in it was last read."""
 
-    @property
-    def problems(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Events or messages that could not be read. They stop no other. At most 20 are listed."""
 
     def __init__(
         self,
         *,
-        trigger: global___Trigger | None = ...,
-        read_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        problems: collections.abc.Iterable[builtins.str] | None = ...,
-        failure: builtins.str = ...,
+        trigger: Global___Trigger | None = ...,
+        read_at: _timestamp_pb2.Timestamp | None = ...,
+        problems: _abc.Iterable[_builtins.str] | None = ...,
+        failure: _builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["read_at", b"read_at", "trigger", b"trigger"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["failure", b"failure", "problems", b"problems", "read_at", b"read_at", "trigger", b"trigger"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["read_at", b"read_at", "trigger", b"trigger"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "problems", b"problems", "read_at", b"read_at", "trigger", b"trigger"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___TriggerStatus = TriggerStatus
+Global___TriggerStatus: _TypeAlias = TriggerStatus  # noqa: Y015
 
-@typing.final
-class PutTriggerRequest(google.protobuf.message.Message):
+@_typing.final
+class PutTriggerRequest(_message.Message):
     """A trigger to register."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    TRIGGER_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    @property
-    def trigger(self) -> global___Trigger: ...
+    USER_ID_FIELD_NUMBER: _builtins.int
+    TRIGGER_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    @_builtins.property
+    def trigger(self) -> Global___Trigger: ...
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        trigger: global___Trigger | None = ...,
+        user_id: _builtins.str = ...,
+        trigger: Global___Trigger | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["trigger", b"trigger"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["trigger", b"trigger", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["trigger", b"trigger"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["trigger", b"trigger", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PutTriggerRequest = PutTriggerRequest
+Global___PutTriggerRequest: _TypeAlias = PutTriggerRequest  # noqa: Y015
 
-@typing.final
-class PutTriggerResponse(google.protobuf.message.Message):
+@_typing.final
+class PutTriggerResponse(_message.Message):
     """The trigger as it was stored."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    STATUS_FIELD_NUMBER: builtins.int
-    OCCASIONS_FIELD_NUMBER: builtins.int
-    @property
-    def status(self) -> global___TriggerStatus: ...
-    @property
-    def occasions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[memory_steward.v1.anticipation_pb2.Occasion]:
+    STATUS_FIELD_NUMBER: _builtins.int
+    OCCASIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def status(self) -> Global___TriggerStatus: ...
+    @_builtins.property
+    def occasions(self) -> _containers.RepeatedCompositeFieldContainer[_anticipation_pb2.Occasion]:
         """Its first 100 occasions that are current or coming."""
 
     def __init__(
         self,
         *,
-        status: global___TriggerStatus | None = ...,
-        occasions: collections.abc.Iterable[memory_steward.v1.anticipation_pb2.Occasion] | None = ...,
+        status: Global___TriggerStatus | None = ...,
+        occasions: _abc.Iterable[_anticipation_pb2.Occasion] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["status", b"status"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["occasions", b"occasions", "status", b"status"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["status", b"status"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["occasions", b"occasions", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___PutTriggerResponse = PutTriggerResponse
+Global___PutTriggerResponse: _TypeAlias = PutTriggerResponse  # noqa: Y015
 
-@typing.final
-class DeleteTriggerRequest(google.protobuf.message.Message):
+@_typing.final
+class DeleteTriggerRequest(_message.Message):
     """A trigger to delete."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    NAME_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    name: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    name: _builtins.str
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        name: builtins.str = ...,
+        user_id: _builtins.str = ...,
+        name: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteTriggerRequest = DeleteTriggerRequest
+Global___DeleteTriggerRequest: _TypeAlias = DeleteTriggerRequest  # noqa: Y015
 
-@typing.final
-class DeleteTriggerResponse(google.protobuf.message.Message):
+@_typing.final
+class DeleteTriggerResponse(_message.Message):
     """The trigger is gone."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
     def __init__(
         self,
     ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___DeleteTriggerResponse = DeleteTriggerResponse
+Global___DeleteTriggerResponse: _TypeAlias = DeleteTriggerResponse  # noqa: Y015
 
-@typing.final
-class GetActivationRequest(google.protobuf.message.Message):
+@_typing.final
+class GetActivationRequest(_message.Message):
     """Whose activation to show."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
+        user_id: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetActivationRequest = GetActivationRequest
+Global___GetActivationRequest: _TypeAlias = GetActivationRequest  # noqa: Y015
 
-@typing.final
-class GetActivationResponse(google.protobuf.message.Message):
+@_typing.final
+class GetActivationResponse(_message.Message):
     """One user's activation."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TRIGGERS_FIELD_NUMBER: builtins.int
-    UPCOMING_FIELD_NUMBER: builtins.int
-    WORKING_SET_FIELD_NUMBER: builtins.int
-    USAGE_FIELD_NUMBER: builtins.int
-    @property
-    def triggers(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TriggerStatus]: ...
-    @property
-    def upcoming(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[memory_steward.v1.anticipation_pb2.Occasion]:
+    TRIGGERS_FIELD_NUMBER: _builtins.int
+    UPCOMING_FIELD_NUMBER: _builtins.int
+    WORKING_SET_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def triggers(self) -> _containers.RepeatedCompositeFieldContainer[Global___TriggerStatus]: ...
+    @_builtins.property
+    def upcoming(self) -> _containers.RepeatedCompositeFieldContainer[_anticipation_pb2.Occasion]:
         """The next 100 occasions. Calendars are read a week ahead."""
 
-    @property
-    def working_set(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ActiveOccasion]:
+    @_builtins.property
+    def working_set(self) -> _containers.RepeatedCompositeFieldContainer[Global___ActiveOccasion]:
         """The current occasions, nearest first."""
 
-    @property
-    def usage(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TriggerUsage]: ...
+    @_builtins.property
+    def usage(self) -> _containers.RepeatedCompositeFieldContainer[Global___TriggerUsage]: ...
     def __init__(
         self,
         *,
-        triggers: collections.abc.Iterable[global___TriggerStatus] | None = ...,
-        upcoming: collections.abc.Iterable[memory_steward.v1.anticipation_pb2.Occasion] | None = ...,
-        working_set: collections.abc.Iterable[global___ActiveOccasion] | None = ...,
-        usage: collections.abc.Iterable[global___TriggerUsage] | None = ...,
+        triggers: _abc.Iterable[Global___TriggerStatus] | None = ...,
+        upcoming: _abc.Iterable[_anticipation_pb2.Occasion] | None = ...,
+        working_set: _abc.Iterable[Global___ActiveOccasion] | None = ...,
+        usage: _abc.Iterable[Global___TriggerUsage] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["triggers", b"triggers", "upcoming", b"upcoming", "usage", b"usage", "working_set", b"working_set"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["triggers", b"triggers", "upcoming", b"upcoming", "usage", b"usage", "working_set", b"working_set"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___GetActivationResponse = GetActivationResponse
+Global___GetActivationResponse: _TypeAlias = GetActivationResponse  # noqa: Y015
 
-@typing.final
-class ActiveOccasion(google.protobuf.message.Message):
+@_typing.final
+class ActiveOccasion(_message.Message):
     """A current occasion, and what is loaded for it."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    OCCASION_FIELD_NUMBER: builtins.int
-    SUBJECTS_FIELD_NUMBER: builtins.int
-    @property
-    def occasion(self) -> memory_steward.v1.anticipation_pb2.Occasion: ...
-    @property
-    def subjects(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[memory_steward.v1.anticipation_pb2.LoadedSubject]: ...
+    OCCASION_FIELD_NUMBER: _builtins.int
+    SUBJECTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def occasion(self) -> _anticipation_pb2.Occasion: ...
+    @_builtins.property
+    def subjects(self) -> _containers.RepeatedCompositeFieldContainer[_anticipation_pb2.LoadedSubject]: ...
     def __init__(
         self,
         *,
-        occasion: memory_steward.v1.anticipation_pb2.Occasion | None = ...,
-        subjects: collections.abc.Iterable[memory_steward.v1.anticipation_pb2.LoadedSubject] | None = ...,
+        occasion: _anticipation_pb2.Occasion | None = ...,
+        subjects: _abc.Iterable[_anticipation_pb2.LoadedSubject] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["occasion", b"occasion"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["occasion", b"occasion", "subjects", b"subjects"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["occasion", b"occasion"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["occasion", b"occasion", "subjects", b"subjects"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___ActiveOccasion = ActiveOccasion
+Global___ActiveOccasion: _TypeAlias = ActiveOccasion  # noqa: Y015
 
-@typing.final
-class TriggerUsage(google.protobuf.message.Message):
+@_typing.final
+class TriggerUsage(_message.Message):
     """How well one kind of trigger has paid for this user."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    KIND_FIELD_NUMBER: builtins.int
-    FIRED_FIELD_NUMBER: builtins.int
-    SKIPPED_FIELD_NUMBER: builtins.int
-    LOADED_FIELD_NUMBER: builtins.int
-    USED_FIELD_NUMBER: builtins.int
-    kind: memory_steward.v1.anticipation_pb2.TriggerKind.ValueType
-    fired: builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    FIRED_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    LOADED_FIELD_NUMBER: _builtins.int
+    USED_FIELD_NUMBER: _builtins.int
+    kind: _anticipation_pb2.TriggerKind.ValueType
+    fired: _builtins.int
     """Occasions that fired, and those of them that were not loaded, as their trigger goes unused."""
-    skipped: builtins.int
-    loaded: builtins.int
+    skipped: _builtins.int
+    loaded: _builtins.int
     """People and entities that were loaded, and those of them that then reached an envelope."""
-    used: builtins.int
+    used: _builtins.int
     def __init__(
         self,
         *,
-        kind: memory_steward.v1.anticipation_pb2.TriggerKind.ValueType = ...,
-        fired: builtins.int = ...,
-        skipped: builtins.int = ...,
-        loaded: builtins.int = ...,
-        used: builtins.int = ...,
+        kind: _anticipation_pb2.TriggerKind.ValueType = ...,
+        fired: _builtins.int = ...,
+        skipped: _builtins.int = ...,
+        loaded: _builtins.int = ...,
+        used: _builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["fired", b"fired", "kind", b"kind", "loaded", b"loaded", "skipped", b"skipped", "used", b"used"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fired", b"fired", "kind", b"kind", "loaded", b"loaded", "skipped", b"skipped", "used", b"used"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___TriggerUsage = TriggerUsage
+Global___TriggerUsage: _TypeAlias = TriggerUsage  # noqa: Y015

@@ -3,30 +3,39 @@
 isort:skip_file
 """
 
-import abc
-import collections.abc
-import grpc
-import grpc.aio
-import memory_steward.v1.triggers_pb2
-import typing
+from collections import abc as _abc
+from grpc import aio as _aio
+from memory_steward.v1 import triggers_pb2 as _triggers_pb2
+import abc as _abc_1
+import grpc as _grpc
+import sys
+import typing as _typing
 
-_T = typing.TypeVar("_T")
+if sys.version_info >= (3, 11):
+    from typing import Self as _Self
+else:
+    from typing_extensions import Self as _Self
 
-class _MaybeAsyncIterator(collections.abc.AsyncIterator[_T], collections.abc.Iterator[_T], metaclass=abc.ABCMeta): ...
+_T = _typing.TypeVar("_T")
 
-class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type: ignore[misc, type-arg]
+class _MaybeAsyncIterator(_abc.AsyncIterator[_T], _abc.Iterator[_T], metaclass=_abc_1.ABCMeta): ...
+
+class _ServicerContext(_grpc.ServicerContext, _aio.ServicerContext):  # type: ignore[misc, type-arg]
     ...
+
+GRPC_GENERATED_VERSION: str
+GRPC_VERSION: str
 
 class TriggersStub:
     """What makes the server load a user's context ahead: calendars, workflows, deadlines and mail.
     Their text only selects context. It never becomes a fact and never reaches a prompt.
     """
 
-    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
-    PutTrigger: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.triggers_pb2.PutTriggerRequest,
-        memory_steward.v1.triggers_pb2.PutTriggerResponse,
-    ]
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> TriggersAsyncStub: ...
+    PutTrigger: _grpc.UnaryUnaryMultiCallable[_triggers_pb2.PutTriggerRequest, _triggers_pb2.PutTriggerResponse]
     """Adds a trigger, or replaces the one of that name. It is read once before the reply, and is
     not stored if it cannot be read at all. A user has at most 100. It needs the admin role, and
     a caller with an API key may name only the folders and hosts in `activation.allowed`.
@@ -34,34 +43,25 @@ class TriggersStub:
     Errors: INVALID_INPUT, INVALID_FILE, INPUT_TOO_LARGE, NOT_FOUND, NOT_POSSIBLE,
     SOURCE_REFUSED, UNAVAILABLE.
     """
-
-    DeleteTrigger: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.triggers_pb2.DeleteTriggerRequest,
-        memory_steward.v1.triggers_pb2.DeleteTriggerResponse,
-    ]
+    DeleteTrigger: _grpc.UnaryUnaryMultiCallable[_triggers_pb2.DeleteTriggerRequest, _triggers_pb2.DeleteTriggerResponse]
     """Deletes a trigger with its occasions and its counts. It needs the admin role.
 
     Errors: INVALID_INPUT, NOT_FOUND.
     """
-
-    GetActivation: grpc.UnaryUnaryMultiCallable[
-        memory_steward.v1.triggers_pb2.GetActivationRequest,
-        memory_steward.v1.triggers_pb2.GetActivationResponse,
-    ]
+    GetActivation: _grpc.UnaryUnaryMultiCallable[_triggers_pb2.GetActivationRequest, _triggers_pb2.GetActivationResponse]
     """Returns a user's triggers, what is coming up, the working set, and how much of it gets used.
 
     Errors: INVALID_INPUT, UNAVAILABLE.
     """
 
-class TriggersAsyncStub:
+@_typing.type_check_only
+class TriggersAsyncStub(TriggersStub):
     """What makes the server load a user's context ahead: calendars, workflows, deadlines and mail.
     Their text only selects context. It never becomes a fact and never reaches a prompt.
     """
 
-    PutTrigger: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.triggers_pb2.PutTriggerRequest,
-        memory_steward.v1.triggers_pb2.PutTriggerResponse,
-    ]
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    PutTrigger: _aio.UnaryUnaryMultiCallable[_triggers_pb2.PutTriggerRequest, _triggers_pb2.PutTriggerResponse]  # type: ignore[assignment]
     """Adds a trigger, or replaces the one of that name. It is read once before the reply, and is
     not stored if it cannot be read at all. A user has at most 100. It needs the admin role, and
     a caller with an API key may name only the folders and hosts in `activation.allowed`.
@@ -69,36 +69,28 @@ class TriggersAsyncStub:
     Errors: INVALID_INPUT, INVALID_FILE, INPUT_TOO_LARGE, NOT_FOUND, NOT_POSSIBLE,
     SOURCE_REFUSED, UNAVAILABLE.
     """
-
-    DeleteTrigger: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.triggers_pb2.DeleteTriggerRequest,
-        memory_steward.v1.triggers_pb2.DeleteTriggerResponse,
-    ]
+    DeleteTrigger: _aio.UnaryUnaryMultiCallable[_triggers_pb2.DeleteTriggerRequest, _triggers_pb2.DeleteTriggerResponse]  # type: ignore[assignment]
     """Deletes a trigger with its occasions and its counts. It needs the admin role.
 
     Errors: INVALID_INPUT, NOT_FOUND.
     """
-
-    GetActivation: grpc.aio.UnaryUnaryMultiCallable[
-        memory_steward.v1.triggers_pb2.GetActivationRequest,
-        memory_steward.v1.triggers_pb2.GetActivationResponse,
-    ]
+    GetActivation: _aio.UnaryUnaryMultiCallable[_triggers_pb2.GetActivationRequest, _triggers_pb2.GetActivationResponse]  # type: ignore[assignment]
     """Returns a user's triggers, what is coming up, the working set, and how much of it gets used.
 
     Errors: INVALID_INPUT, UNAVAILABLE.
     """
 
-class TriggersServicer(metaclass=abc.ABCMeta):
+class TriggersServicer(metaclass=_abc_1.ABCMeta):
     """What makes the server load a user's context ahead: calendars, workflows, deadlines and mail.
     Their text only selects context. It never becomes a fact and never reaches a prompt.
     """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def PutTrigger(
         self,
-        request: memory_steward.v1.triggers_pb2.PutTriggerRequest,
+        request: _triggers_pb2.PutTriggerRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.triggers_pb2.PutTriggerResponse, collections.abc.Awaitable[memory_steward.v1.triggers_pb2.PutTriggerResponse]]:
+    ) -> _typing.Union[_triggers_pb2.PutTriggerResponse, _abc.Awaitable[_triggers_pb2.PutTriggerResponse]]:
         """Adds a trigger, or replaces the one of that name. It is read once before the reply, and is
         not stored if it cannot be read at all. A user has at most 100. It needs the admin role, and
         a caller with an API key may name only the folders and hosts in `activation.allowed`.
@@ -107,26 +99,26 @@ class TriggersServicer(metaclass=abc.ABCMeta):
         SOURCE_REFUSED, UNAVAILABLE.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def DeleteTrigger(
         self,
-        request: memory_steward.v1.triggers_pb2.DeleteTriggerRequest,
+        request: _triggers_pb2.DeleteTriggerRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.triggers_pb2.DeleteTriggerResponse, collections.abc.Awaitable[memory_steward.v1.triggers_pb2.DeleteTriggerResponse]]:
+    ) -> _typing.Union[_triggers_pb2.DeleteTriggerResponse, _abc.Awaitable[_triggers_pb2.DeleteTriggerResponse]]:
         """Deletes a trigger with its occasions and its counts. It needs the admin role.
 
         Errors: INVALID_INPUT, NOT_FOUND.
         """
 
-    @abc.abstractmethod
+    @_abc_1.abstractmethod
     def GetActivation(
         self,
-        request: memory_steward.v1.triggers_pb2.GetActivationRequest,
+        request: _triggers_pb2.GetActivationRequest,
         context: _ServicerContext,
-    ) -> typing.Union[memory_steward.v1.triggers_pb2.GetActivationResponse, collections.abc.Awaitable[memory_steward.v1.triggers_pb2.GetActivationResponse]]:
+    ) -> _typing.Union[_triggers_pb2.GetActivationResponse, _abc.Awaitable[_triggers_pb2.GetActivationResponse]]:
         """Returns a user's triggers, what is coming up, the working set, and how much of it gets used.
 
         Errors: INVALID_INPUT, UNAVAILABLE.
         """
 
-def add_TriggersServicer_to_server(servicer: TriggersServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_TriggersServicer_to_server(servicer: TriggersServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -3,27 +3,27 @@
 isort:skip_file
 """
 
-import builtins
-import google.protobuf.descriptor
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
-import google.protobuf.timestamp_pb2
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _TurnOutcome:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _TurnOutcomeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_TurnOutcome.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _TurnOutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TurnOutcome.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     TURN_OUTCOME_UNSPECIFIED: _TurnOutcome.ValueType  # 0
     TURN_OUTCOME_STORED: _TurnOutcome.ValueType  # 1
     TURN_OUTCOME_REPLACED: _TurnOutcome.ValueType  # 2
@@ -40,33 +40,33 @@ TURN_OUTCOME_REPLACED: TurnOutcome.ValueType  # 2
 """The turn id was known, with other text or an earlier time."""
 TURN_OUTCOME_UNCHANGED: TurnOutcome.ValueType  # 3
 """The turn id was known, with the same text."""
-global___TurnOutcome = TurnOutcome
+Global___TurnOutcome: _TypeAlias = TurnOutcome  # noqa: Y015
 
-@typing.final
-class RecordTurnRequest(google.protobuf.message.Message):
+@_typing.final
+class RecordTurnRequest(_message.Message):
     """One exchange, after the model has answered. Credentials are masked before it is stored."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    USER_ID_FIELD_NUMBER: builtins.int
-    SESSION_ID_FIELD_NUMBER: builtins.int
-    INPUT_FIELD_NUMBER: builtins.int
-    OUTPUT_FIELD_NUMBER: builtins.int
-    TURN_ID_FIELD_NUMBER: builtins.int
-    OCCURRED_AT_FIELD_NUMBER: builtins.int
-    user_id: builtins.str
-    session_id: builtins.str
-    input: builtins.str
+    USER_ID_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    OCCURRED_AT_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    session_id: _builtins.str
+    input: _builtins.str
     """What the user said, up to 1 MB. Facts come from this alone. It may be empty if output is not."""
-    output: builtins.str
+    output: _builtins.str
     """What the assistant answered, up to 1 MB. It is history, and never becomes a fact."""
-    turn_id: builtins.str
+    turn_id: _builtins.str
     """Unique within the user's session. Sending it again with the same text changes nothing. With
     other text the turn is replaced, and facts that only the old text stated are retracted.
     Empty means that the server picks one, so a retry would record a second turn.
     """
-    @property
-    def occurred_at(self) -> google.protobuf.timestamp_pb2.Timestamp:
+    @_builtins.property
+    def occurred_at(self) -> _timestamp_pb2.Timestamp:
         """When it was said. Unset means now. An older statement never replaces a newer fact. A known
         turn with a later time counts as said again, so a retry must keep the time.
         """
@@ -74,34 +74,41 @@ class RecordTurnRequest(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        user_id: builtins.str = ...,
-        session_id: builtins.str = ...,
-        input: builtins.str = ...,
-        output: builtins.str = ...,
-        turn_id: builtins.str = ...,
-        occurred_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        user_id: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+        input: _builtins.str = ...,
+        output: _builtins.str = ...,
+        turn_id: _builtins.str = ...,
+        occurred_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["occurred_at", b"occurred_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["input", b"input", "occurred_at", b"occurred_at", "output", b"output", "session_id", b"session_id", "turn_id", b"turn_id", "user_id", b"user_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["occurred_at", b"occurred_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input", b"input", "occurred_at", b"occurred_at", "output", b"output", "session_id", b"session_id", "turn_id", b"turn_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RecordTurnRequest = RecordTurnRequest
+Global___RecordTurnRequest: _TypeAlias = RecordTurnRequest  # noqa: Y015
 
-@typing.final
-class RecordTurnResponse(google.protobuf.message.Message):
+@_typing.final
+class RecordTurnResponse(_message.Message):
     """The turn is durable and searchable. Its facts are admitted in the background."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    TURN_ID_FIELD_NUMBER: builtins.int
-    OUTCOME_FIELD_NUMBER: builtins.int
-    turn_id: builtins.str
-    outcome: global___TurnOutcome.ValueType
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    turn_id: _builtins.str
+    outcome: Global___TurnOutcome.ValueType
     def __init__(
         self,
         *,
-        turn_id: builtins.str = ...,
-        outcome: global___TurnOutcome.ValueType = ...,
+        turn_id: _builtins.str = ...,
+        outcome: Global___TurnOutcome.ValueType = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["outcome", b"outcome", "turn_id", b"turn_id"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome", "turn_id", b"turn_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___RecordTurnResponse = RecordTurnResponse
+Global___RecordTurnResponse: _TypeAlias = RecordTurnResponse  # noqa: Y015

@@ -3,28 +3,28 @@
 isort:skip_file
 """
 
-import builtins
-import collections.abc
-import google.protobuf.descriptor
-import google.protobuf.internal.containers
-import google.protobuf.internal.enum_type_wrapper
-import google.protobuf.message
+from collections import abc as _abc
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+import builtins as _builtins
 import sys
-import typing
+import typing as _typing
 
-if sys.version_info >= (3, 10):
-    import typing as typing_extensions
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
 else:
-    import typing_extensions
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
-DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+DESCRIPTOR: _descriptor.FileDescriptor
 
 class _Mode:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _ModeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Mode.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _ModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Mode.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     MODE_UNSPECIFIED: _Mode.ValueType  # 0
     """In a request: let the Steward decide."""
     MODE_ENGINEERING: _Mode.ValueType  # 1
@@ -53,14 +53,14 @@ MODE_FORMAL_SPEC: Mode.ValueType  # 4
 """Precise normative text: a specification, definition or proof."""
 MODE_CASUAL: Mode.ValueType  # 5
 """Small talk and everyday requests."""
-global___Mode = Mode
+Global___Mode: _TypeAlias = Mode  # noqa: Y015
 
 class _Intent:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _IntentEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Intent.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _IntentEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Intent.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     INTENT_UNSPECIFIED: _Intent.ValueType  # 0
     INTENT_LOOKUP: _Intent.ValueType  # 1
     """Facts, a how-to or an explanation."""
@@ -87,14 +87,14 @@ INTENT_INFORM: Intent.ValueType  # 4
 """Nothing: it states a fact, preference, decision or constraint."""
 INTENT_CHAT: Intent.ValueType  # 5
 """Nothing: it is social filler."""
-global___Intent = Intent
+Global___Intent: _TypeAlias = Intent  # noqa: Y015
 
 class _VerdictSource:
-    ValueType = typing.NewType("ValueType", builtins.int)
-    V: typing_extensions.TypeAlias = ValueType
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
 
-class _VerdictSourceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_VerdictSource.ValueType], builtins.type):
-    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+class _VerdictSourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_VerdictSource.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
     VERDICT_SOURCE_UNSPECIFIED: _VerdictSource.ValueType  # 0
     VERDICT_SOURCE_OVERRIDE: _VerdictSource.ValueType  # 1
     """The caller set the mode."""
@@ -121,102 +121,113 @@ VERDICT_SOURCE_LLM: VerdictSource.ValueType  # 4
 """The LLM."""
 VERDICT_SOURCE_FALLBACK: VerdictSource.ValueType  # 5
 """The local classifier, because the LLM failed or was late."""
-global___VerdictSource = VerdictSource
+Global___VerdictSource: _TypeAlias = VerdictSource  # noqa: Y015
 
-@typing.final
-class Edition(google.protobuf.message.Message):
+@_typing.final
+class Edition(_message.Message):
     """One version of one product's reference docs."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    PRODUCT_FIELD_NUMBER: builtins.int
-    VERSION_FIELD_NUMBER: builtins.int
-    COLLECTION_FIELD_NUMBER: builtins.int
-    product: builtins.str
-    version: builtins.str
-    collection: builtins.str
+    PRODUCT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    COLLECTION_FIELD_NUMBER: _builtins.int
+    product: _builtins.str
+    version: _builtins.str
+    collection: _builtins.str
     """The immutable collection that holds it."""
     def __init__(
         self,
         *,
-        product: builtins.str = ...,
-        version: builtins.str = ...,
-        collection: builtins.str = ...,
+        product: _builtins.str = ...,
+        version: _builtins.str = ...,
+        collection: _builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "product", b"product", "version", b"version"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "product", b"product", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Edition = Edition
+Global___Edition: _TypeAlias = Edition  # noqa: Y015
 
-@typing.final
-class Eligibility(google.protobuf.message.Message):
+@_typing.final
+class Eligibility(_message.Message):
     """What may go into the prompt. An eligible item must also be relevant. Global rules always go in."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MODE_RULES_FIELD_NUMBER: builtins.int
-    REFERENCES_FIELD_NUMBER: builtins.int
-    MAX_FACTS_FIELD_NUMBER: builtins.int
-    PAST_TURNS_FIELD_NUMBER: builtins.int
-    OUTSIDE_SOURCES_FIELD_NUMBER: builtins.int
-    mode_rules: builtins.bool
-    max_facts: builtins.int
+    MODE_RULES_FIELD_NUMBER: _builtins.int
+    REFERENCES_FIELD_NUMBER: _builtins.int
+    MAX_FACTS_FIELD_NUMBER: _builtins.int
+    PAST_TURNS_FIELD_NUMBER: _builtins.int
+    OUTSIDE_SOURCES_FIELD_NUMBER: _builtins.int
+    mode_rules: _builtins.bool
+    max_facts: _builtins.int
     """The most facts and graph items. Unset means as many as the budget holds."""
-    past_turns: builtins.bool
-    outside_sources: builtins.bool
-    @property
-    def references(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Edition]:
+    past_turns: _builtins.bool
+    outside_sources: _builtins.bool
+    @_builtins.property
+    def references(self) -> _containers.RepeatedCompositeFieldContainer[Global___Edition]:
         """The docs to search. Empty means none."""
 
     def __init__(
         self,
         *,
-        mode_rules: builtins.bool = ...,
-        references: collections.abc.Iterable[global___Edition] | None = ...,
-        max_facts: builtins.int | None = ...,
-        past_turns: builtins.bool = ...,
-        outside_sources: builtins.bool = ...,
+        mode_rules: _builtins.bool = ...,
+        references: _abc.Iterable[Global___Edition] | None = ...,
+        max_facts: _builtins.int | None = ...,
+        past_turns: _builtins.bool = ...,
+        outside_sources: _builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_max_facts", b"_max_facts", "max_facts", b"max_facts"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_max_facts", b"_max_facts", "max_facts", b"max_facts", "mode_rules", b"mode_rules", "outside_sources", b"outside_sources", "past_turns", b"past_turns", "references", b"references"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_max_facts", b"_max_facts"]) -> typing.Literal["max_facts"] | None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max_facts", b"_max_facts", "max_facts", b"max_facts"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max_facts", b"_max_facts", "max_facts", b"max_facts", "mode_rules", b"mode_rules", "outside_sources", b"outside_sources", "past_turns", b"past_turns", "references", b"references"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max_facts: _TypeAlias = _typing.Literal["max_facts"]  # noqa: Y015
+    _WhichOneofArgType__max_facts: _TypeAlias = _typing.Literal["_max_facts", b"_max_facts"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_facts) -> _WhichOneofReturnType__max_facts | None: ...
 
-global___Eligibility = Eligibility
+Global___Eligibility: _TypeAlias = Eligibility  # noqa: Y015
 
-@typing.final
-class Verdict(google.protobuf.message.Message):
+@_typing.final
+class Verdict(_message.Message):
     """The Steward's decision on one turn."""
 
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+    DESCRIPTOR: _descriptor.Descriptor
 
-    MODE_FIELD_NUMBER: builtins.int
-    INTENT_FIELD_NUMBER: builtins.int
-    CONFIDENCE_FIELD_NUMBER: builtins.int
-    ELIGIBILITY_FIELD_NUMBER: builtins.int
-    SOURCE_FIELD_NUMBER: builtins.int
-    NOTES_FIELD_NUMBER: builtins.int
-    mode: global___Mode.ValueType
+    MODE_FIELD_NUMBER: _builtins.int
+    INTENT_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    ELIGIBILITY_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    mode: Global___Mode.ValueType
     """The mode after hysteresis."""
-    intent: global___Intent.ValueType
-    confidence: builtins.float
+    intent: Global___Intent.ValueType
+    confidence: _builtins.float
     """From 0 to 1."""
-    source: global___VerdictSource.ValueType
-    @property
-    def eligibility(self) -> global___Eligibility: ...
-    @property
-    def notes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+    source: Global___VerdictSource.ValueType
+    @_builtins.property
+    def eligibility(self) -> Global___Eligibility: ...
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why a mode was held or changed, or why named docs are missing."""
 
     def __init__(
         self,
         *,
-        mode: global___Mode.ValueType = ...,
-        intent: global___Intent.ValueType = ...,
-        confidence: builtins.float = ...,
-        eligibility: global___Eligibility | None = ...,
-        source: global___VerdictSource.ValueType = ...,
-        notes: collections.abc.Iterable[builtins.str] | None = ...,
+        mode: Global___Mode.ValueType = ...,
+        intent: Global___Intent.ValueType = ...,
+        confidence: _builtins.float = ...,
+        eligibility: Global___Eligibility | None = ...,
+        source: Global___VerdictSource.ValueType = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["eligibility", b"eligibility"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["confidence", b"confidence", "eligibility", b"eligibility", "intent", b"intent", "mode", b"mode", "notes", b"notes", "source", b"source"]) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["eligibility", b"eligibility"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "eligibility", b"eligibility", "intent", b"intent", "mode", b"mode", "notes", b"notes", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-global___Verdict = Verdict
+Global___Verdict: _TypeAlias = Verdict  # noqa: Y015
