@@ -63,7 +63,8 @@ extras: .venv/.extras .venv-litellm/.ready
 	.venv-litellm/bin/python $(INSTALL) -r examples/litellm/requirements.txt -e ./client
 	touch $@
 
+# semantic-router declares Python below 3.14. It runs on ours, so all are timed on one interpreter.
 .venv-peers/.ready: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python $(INSTALL) -r $<
+	.venv-peers/bin/python $(INSTALL) --ignore-requires-python -r $<
 	touch $@

@@ -58,7 +58,7 @@ class BadReply(Exception):
 async def _timed(call, argument, since: float) -> float | None:
     try:
         await call(argument)
-    except (grpc.RpcError, BadReply):
+    except grpc.RpcError, BadReply:
         return None
     return (time.perf_counter() - since) * 1000
 

@@ -4,11 +4,9 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from memory.errors import StewardError
-
-T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +19,7 @@ class Background:
         self._loops: list[tuple[asyncio.Task[None], asyncio.Event]] = []
         self._stopping = False
 
-    def spawn(self, name: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def spawn[T](self, name: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work, name=name)
         self._jobs.add(task)
         task.add_done_callback(self._finished)

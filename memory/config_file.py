@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import (
@@ -16,8 +16,6 @@ from pydantic import (
 )
 
 from memory.errors import InputTooLarge, InvalidFile
-
-T = TypeVar("T")
 
 MAX_FILE_BYTES = 1_000_000
 MAX_NESTING = 32
@@ -108,7 +106,7 @@ def _check_extent(content: bytes, name: str) -> None:
             )
 
 
-def validated(model: type[T], data: object, name: str) -> T:
+def validated[T](model: type[T], data: object, name: str) -> T:
     try:
         return TypeAdapter(model).validate_python(data)
     except ValidationError as error:

@@ -29,7 +29,7 @@ def read_moment(written: str, unstated: time = time.min) -> datetime:
         cause = "could mean more than one day"
         if one.date() == other.date() and str(one.year) in text:
             return one if one == other else datetime.combine(one, unstated)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         cause = "is not a date in a known zone"
     raise ValueError(f"{written[:40]!r} {cause}: write it as 2027-03-31 or 2027-03-31T17:00+01:00")
 

@@ -4,9 +4,7 @@ import asyncio
 import time
 import types
 from collections.abc import Coroutine, Generator
-from typing import Any, TypeVar, cast
-
-T = TypeVar("T")
+from typing import Any, cast
 
 
 class Deadline:
@@ -22,7 +20,7 @@ class Deadline:
         return seconds if share is None else min(seconds, share)
 
 
-async def within(seconds: float, work: Coroutine[Any, Any, T]) -> T:
+async def within[T](seconds: float, work: Coroutine[Any, Any, T]) -> T:
     """As `asyncio.timeout`, but work that never waits, as most reads do not, sets no timer."""
     try:
         awaited = work.send(None)
@@ -33,7 +31,7 @@ async def within(seconds: float, work: Coroutine[Any, Any, T]) -> T:
 
 
 @types.coroutine
-def _resumed(work: Coroutine[Any, Any, T], awaited: object) -> Generator[object, None, T]:
+def _resumed[T](work: Coroutine[Any, Any, T], awaited: object) -> Generator[object, None, T]:
     """The rest of a coroutine that has run up to `awaited`."""
     try:
         while True:

@@ -72,7 +72,7 @@ class Envelope:
     slots: Mapping[str, object] = field(default_factory=dict)
     recent_turns: Sequence[Exchange] = ()
 
-    def serialised(self) -> "Serialised":
+    def serialised(self) -> Serialised:
         frame = self.frame
         objective = {
             "instruction": self.instruction,

@@ -121,7 +121,7 @@ def web_url(url: str) -> httpx.URL:
         named = re.fullmatch(rb"[\w.:-]+", parsed.raw_host)
         if parsed.scheme in ("http", "https") and named and 0 <= (parsed.port or 0) < 2**16:
             return parsed
-    except (httpx.InvalidURL, ValueError):
+    except httpx.InvalidURL, ValueError:
         pass
     raise InvalidInput(f"{without_secrets(url)} is not an http or https URL.")
 

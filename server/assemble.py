@@ -5,7 +5,7 @@ import logging
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from memory.backends.sql.revisions import Revisions
 from memory.clock import Clock
@@ -23,8 +23,6 @@ from router.router import Router, Turn
 from router.strategy import Strategy
 from router.timeline import Timeline
 from steward.steward import Case, Deliberation, Steward
-
-T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -146,7 +144,7 @@ class Assembler:
             # After the reply has gone.
             asyncio.get_running_loop().call_soon(log)
 
-    async def _or_degraded(
+    async def _or_degraded[T](
         self, name: str, work: Coroutine[Any, Any, T], deadline: Deadline, timeline: Timeline
     ) -> T | None:
         try:

@@ -8,7 +8,7 @@ import pkgutil
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -23,7 +23,6 @@ from server.security.keys import Role as Role
 from server.security.turnstile import Turnstile
 from server.statuses import set_status, status_of
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 Context = grpc.aio.ServicerContext[Any, Any]
 
 OK = "OK"
@@ -64,7 +63,7 @@ class Reception:
     observers: Sequence[Callable[[Outcome], None]]
 
 
-def rpc(service: str, role: Role) -> Callable[[Method], Method]:
+def rpc[Method: Callable[..., Any]](service: str, role: Role) -> Callable[[Method], Method]:
     """Mark `async def Name(self, request, call)` as that service's call, for that role and up."""
 
     def mark(method: Method) -> Method:
@@ -111,7 +110,7 @@ class Endpoint:
         self._role: Role = method.rpc[1]
         self._reception = reception
 
-    def handler(self) -> "grpc.RpcMethodHandler[Any, Any]":
+    def handler(self) -> grpc.RpcMethodHandler[Any, Any]:
         sides = (self._described.client_streaming, self._described.server_streaming)
         kinds = "_".join("stream" if streams else "unary" for streams in sides)
         make = getattr(grpc, f"{kinds}_rpc_method_handler")

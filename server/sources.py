@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import grpc
 
@@ -13,9 +12,6 @@ from memory.redaction import redact
 from memory_steward.v1.context_source_pb2 import RetrieveRequest
 from memory_steward.v1.context_source_pb2_grpc import ContextSourceStub
 from router.settings import SourceSettings
-
-if TYPE_CHECKING:
-    from memory_steward.v1.context_source_pb2_grpc import ContextSourceAsyncStub
 
 # gRPC would otherwise wait up to two minutes before it tries a source that has come back.
 _RECONNECT = [("grpc.initial_reconnect_backoff_ms", 100), ("grpc.max_reconnect_backoff_ms", 1_000)]
@@ -37,7 +33,7 @@ class GrpcSource:
             self._channel = grpc.aio.secure_channel(settings.address, trusted, _RECONNECT)
         else:
             self._channel = grpc.aio.insecure_channel(settings.address, _RECONNECT)
-        self._stub: ContextSourceAsyncStub = ContextSourceStub(self._channel)  # type: ignore[assignment]
+        self._stub = ContextSourceStub(self._channel)
 
     def serves(self, tenant: str) -> bool:
         return tenant in self._settings.tenants

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zipfile import BadZipFile
 from zlib import crc32
 from zlib import error as BadDeflate
@@ -18,7 +18,6 @@ from memory.config_file import describe
 from memory.encoding import Encoder, Vector
 from memory.errors import EncoderMismatch, InputTooLarge, InvalidFile
 
-Example = TypeVar("Example", bound=BaseModel)
 Probabilities = NDArray[np.float32]
 
 SHIPPED_MODELS = Path(__file__).parent / "models"
@@ -180,7 +179,7 @@ def train_head(
     return Trained(head, _softmax(scores * sharpness), accuracy)
 
 
-def read_examples(paths: Iterable[Path], shape: type[Example]) -> list[Example]:
+def read_examples[Example: BaseModel](paths: Iterable[Path], shape: type[Example]) -> list[Example]:
     """UTF-8 files with one JSON object a line. Blank lines are skipped."""
     examples = []
     for path in paths:

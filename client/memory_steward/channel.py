@@ -66,13 +66,13 @@ class PreparedChannel:
             return lambda *given, **how: _Method(member(*given, **how), self.metadata, None)
         return member
 
-    def __enter__(self) -> "PreparedChannel":
+    def __enter__(self) -> PreparedChannel:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.channel.close()
 
-    async def __aenter__(self) -> "PreparedChannel":
+    async def __aenter__(self) -> PreparedChannel:
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -90,7 +90,7 @@ class _Method:
         options["metadata"] = (*self.metadata, *(options.get("metadata") or ()))
         return self.send(request, **options)
 
-    def __getattr__(self, name: str) -> "_Method":
+    def __getattr__(self, name: str) -> _Method:
         """`future` and `with_call`."""
         return _Method(getattr(self.send, name), self.metadata, self.timeout)
 

@@ -88,7 +88,7 @@ def _turn(args: Namespace) -> dict[str, str] | None:
         prompt = event["prompt"]
         if not prompt.strip():
             return None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         raise ValueError('standard input must be a JSON object with a "prompt" text') from None
     if not (user := args.user):
         import getpass
@@ -109,7 +109,7 @@ def _detach() -> None:
 
 
 @contextmanager
-def _router(args: Namespace) -> Iterator["RouterStub"]:
+def _router(args: Namespace) -> Iterator[RouterStub]:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     import grpc
 
@@ -143,7 +143,7 @@ def _print_context(args: Namespace, turn: dict[str, str]) -> None:
         print(json.dumps({"hookSpecificOutput": output}))
 
 
-def _context(envelope: "Envelope") -> str:
+def _context(envelope: Envelope) -> str:
     """One item a line. If they do not all fit, the longest are left out whole."""
     items = [{"constraint": text} for text in envelope.dialogue_state.active_constraints]
     for entry in envelope.retrieval_context.relevance_filtered_facts:

@@ -3,11 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from memory.errors import Unavailable
-
-T = TypeVar("T")
 
 _PROBE_WAIT_SECONDS = 0.05
 
@@ -22,7 +19,7 @@ class Breaker:
         self._probing: asyncio.Task[None] | None = None
         self._silent = False
 
-    async def call(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def call[T](self, work: Callable[[], Awaitable[T]]) -> T:
         if self._silent:
             if self._probing is None or self._probing.done():
                 self._probing = asyncio.create_task(self._listen())

@@ -2,14 +2,12 @@
 
 import asyncio
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, Field, HttpUrl, SecretStr, ValidationError
 
 from memory.config_file import Section
 from memory.errors import Unavailable
-
-Answer = TypeVar("Answer", bound=BaseModel)
 
 MAX_REPLY_BYTES = 1_000_000
 
@@ -56,7 +54,7 @@ class Llm:
             timeout=None,
         )
 
-    async def ask(
+    async def ask[Answer: BaseModel](
         self, system: str, user: str, answer: type[Answer], deadline: float | None = None
     ) -> Answer:
         """Anything but a timely answer of the right shape is `Unavailable`. Redact `user` first."""

@@ -82,7 +82,7 @@ class Record:
         """Counting by ones would give a number out twice after a store lost its last writes."""
         return max(self.sequence + 1, time.time_ns() // 1000)
 
-    def changed(self, change: Change, sequence: int) -> "Record":
+    def changed(self, change: Change, sequence: int) -> Record:
         fields = dict(self.fields)
         size = self.size
         for name, value in change.items():

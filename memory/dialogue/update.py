@@ -32,7 +32,7 @@ class Update:
     domain: str | None = None
     expected_revision: int | None = None
 
-    def sanitised(self) -> "Update":
+    def sanitised(self) -> Update:
         """The same update with credentials masked, provided that it is within the limits."""
         self._check_slots()
         checked_id("domain", self.domain or "", required=False)

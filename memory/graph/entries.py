@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from unicodedata import normalize
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
@@ -15,7 +15,6 @@ from memory.graph.nodes import Activity, Node, Relation, node_id
 from memory.identity import Owner
 from memory.redaction import redact
 
-T = TypeVar("T")
 Changes = dict[str, Node | None]
 
 MAX_LIST = 100
@@ -43,7 +42,7 @@ Text = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=2_000), AfterValidator(redact)
 ]
 Share = Annotated[float, Field(ge=0, le=1)]
-Several = Annotated[tuple[T, ...], Field(max_length=MAX_LIST), BeforeValidator(_listed)]
+type Several[T] = Annotated[tuple[T, ...], Field(max_length=MAX_LIST), BeforeValidator(_listed)]
 
 
 class _Entry(Section):
@@ -168,7 +167,7 @@ def _with(node: Node, notes: Notes) -> Node:
     )
 
 
-def _distinct(first: Iterable[T], second: Iterable[T]) -> tuple[T, ...]:
+def _distinct[T](first: Iterable[T], second: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys((*first, *second)))
 
 

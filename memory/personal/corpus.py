@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,11 +19,8 @@ from memory.personal.features import (
 )
 from memory.query import Query
 
-T = TypeVar("T")
-Array = TypeVar("Array", bound=np.generic)
-
 # A serial number, which rises and is never reused, and what is stored under it.
-Row = tuple[int, T, Features]
+type Row[T] = tuple[int, T, Features]
 
 _ROW_MASK = (1 << TERM_SHIFT - ROW_SHIFT) - 1
 _TERM_SPAN = np.array([0, (1 << TERM_SHIFT) - 1], POSTING)
@@ -36,7 +32,7 @@ _rarity = lru_cache(4_096)(rarity)
 
 
 @dataclass(frozen=True, slots=True)
-class Changes(Generic[T]):
+class Changes[T]:
     """Rows written since some revision, by serial. `total` counts all that the owner has now."""
 
     revision: int
@@ -55,7 +51,7 @@ class Match:
     terms: list[str]
 
 
-class Corpus(Generic[T]):
+class Corpus[T]:
     """Rows stand in serial order, so one that was updated equals one that was loaded whole."""
 
     def __init__(self) -> None:
@@ -75,7 +71,7 @@ class Corpus(Generic[T]):
     def array_bytes(self) -> int:
         return self._vectors.nbytes + self._postings.nbytes + 32 * len(self)
 
-    def updated(self, rows: Sequence[Row[T]]) -> "tuple[Corpus[T], NDArray[np.intp]]":
+    def updated(self, rows: Sequence[Row[T]]) -> tuple[Corpus[T], NDArray[np.intp]]:
         """With these rows added, or put in place of those of their serials; and where they went."""
         if not rows:
             return self, np.zeros(0, np.intp)
@@ -92,8 +88,8 @@ class Corpus(Generic[T]):
         new.serials = placed(self.serials, places, serials)
         new.signatures = placed(self.signatures, places, np.array([f.signature for f in features]))
 
-        vectors = np.frombuffer(b"".join(f.vector for f in features), np.int8)
-        vectors = vectors.reshape(len(rows), -1)
+        packed = b"".join(f.vector for f in features)
+        vectors = np.frombuffer(packed, np.int8).reshape(len(rows), -1)
         squares = np.einsum("ij,ij->i", vectors, vectors, dtype=np.int32)
         new._vectors = placed(self._vectors, places, vectors)
         new._norms = placed(self._norms, places, np.sqrt(squares).astype(np.float32))
@@ -154,7 +150,9 @@ def _probe(query: Query) -> tuple[list[str], NDArray[np.uint64], Scores, np.floa
     return terms, keys[:, None] | _TERM_SPAN, wide, np.sqrt(wide @ wide)
 
 
-def placed(old: NDArray[Array], places: NDArray[np.intp], values: NDArray[Array]) -> NDArray[Array]:
+def placed[Array: np.generic](
+    old: NDArray[Array], places: NDArray[np.intp], values: NDArray[Array]
+) -> NDArray[Array]:
     """A copy with `values` at `places`, which ascend and may run on past its end."""
     if not len(values):
         return old

@@ -37,7 +37,7 @@ class FactIndex:
     def __len__(self) -> int:
         return len(self.corpus)
 
-    def updated(self, changes: Changes[Fact]) -> "FactIndex":
+    def updated(self, changes: Changes[Fact]) -> FactIndex:
         facts = [fact for _, fact, _ in changes.rows]
         new = FactIndex()
         new.revision = changes.revision

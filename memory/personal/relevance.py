@@ -28,7 +28,7 @@ class Standard:
     legible: bool
 
     @classmethod
-    def of(cls, query: Query, latin_only: bool) -> "Standard":
+    def of(cls, query: Query, latin_only: bool) -> Standard:
         """`latin_only` says that the encoder cannot read other scripts."""
         personal = _PERSONAL.search(query.excerpt.lower())
         legible = not latin_only or _is_latin(query.excerpt)

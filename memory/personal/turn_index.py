@@ -69,7 +69,7 @@ class TurnIndex:
     def __len__(self) -> int:
         return len(self.corpus)
 
-    def updated(self, changes: Changes[Turn]) -> "TurnIndex":
+    def updated(self, changes: Changes[Turn]) -> TurnIndex:
         new = TurnIndex()
         new.revision = changes.revision
         new.corpus, places = self.corpus.updated(changes.rows)

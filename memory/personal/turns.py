@@ -47,13 +47,13 @@ class Turn:
     def texts(self) -> list[str]:
         return [text for text in (self.input, self.output) if text]
 
-    def held(self) -> "Turn":
+    def held(self) -> Turn:
         if max(len(self.input), len(self.output)) <= HELD_CHARACTERS:
             return self
         said, answered = (head_and_tail(t, HELD_CHARACTERS) for t in (self.input, self.output))
         return replace(self, input=said, output=answered, cut=True)
 
-    def around(self, terms: Sequence[str]) -> "Turn":
+    def around(self, terms: Sequence[str]) -> Turn:
         """Each side cut down to the passage with the first of these terms that it has."""
         return replace(self, input=_excerpt(self.input, terms), output=_excerpt(self.output, terms))
 

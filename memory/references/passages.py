@@ -35,7 +35,7 @@ def source_of(payload: Payload) -> str:
 def passage_weights(text: str) -> Weights:
     counts = Counter(map(_number, lexical.terms(text)))
     frequencies = np.fromiter(counts.values(), np.float32, len(counts))
-    weights = fusion.saturation(frequencies, frequencies.sum(), _TYPICAL_TERMS)
+    weights = fusion.saturation(frequencies, frequencies.sum(keepdims=True), _TYPICAL_TERMS)
     return dict(zip(counts, weights.tolist(), strict=True))
 
 

@@ -51,7 +51,8 @@ def _in_context(scores: fusion.Scores, ids: list[int]) -> fusion.Scores:
     """Ids follow the reading order, and an answer often stands next to the best match."""
     above = dict(zip(ids, (scores - scores.min()).tolist(), strict=True))
     beside = [max(above.get(point - 1, 0.0), above.get(point + 1, 0.0)) for point in ids]
-    return scores + np.array(beside, np.float32) * np.float32(_NEIGHBOUR_SHARE)
+    shared: fusion.Scores = np.array(beside, np.float32) * np.float32(_NEIGHBOUR_SHARE)
+    return scores + shared
 
 
 def _cut(leg: Scored) -> float:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TypeVar
 
 from memory.backends.sql.triggers import TriggerRecords
 from memory.background import Background
@@ -22,8 +21,6 @@ from router.anticipation.definitions import Definition
 from router.anticipation.parser_process import ParserProcess
 from router.anticipation.settings import ActivationSettings
 from router.anticipation.working_sets import WorkingSets
-
-T = TypeVar("T")
 
 MAX_PROBLEMS = 20
 _AT_ONCE = 8
@@ -131,5 +128,5 @@ class Feeds:
             case _:
                 return outlooks.of_deadline(trigger, definition, now)
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
+    async def _in_thread[T](self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)

@@ -118,7 +118,7 @@ class OutsideSources:
             try:
                 async with asyncio.timeout(source.deadline_seconds * _HOT_STORE_SHARE):
                     return await self._lookups.held(inquiry.owner, lookups)
-            except (Unavailable, TimeoutError):
+            except Unavailable, TimeoutError:
                 pass
         return [None] * len(lookups)
 

@@ -13,11 +13,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
 
 from memory.errors import StewardError, Unavailable
-
-T = TypeVar("T")
 
 _IDLE_SECONDS = 120
 _NICENESS = 10
@@ -31,7 +28,7 @@ class ParserProcess:
         self._process: subprocess.Popen[bytes] | None = None
         self._last_used = 0.0
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run[T](self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._exchange, work)
 
     def stop_if_idle(self) -> None:
@@ -45,7 +42,7 @@ class ParserProcess:
         self._thread.shutdown()
         self._stop()
 
-    def _exchange(self, work: Callable[[], T]) -> T:
+    def _exchange[T](self, work: Callable[[], T]) -> T:
         self._last_used = time.monotonic()
         if self._process is None or self._process.poll() is not None:
             self._stop()

@@ -232,7 +232,7 @@ def _table(rows: Iterator[Sequence[str]]) -> None:
     listed = list(rows)
     widths = [max(map(len, column)) for column in zip(*listed, strict=True)]
     for row in listed:
-        _say("  ".join(map(str.ljust, row, widths)).rstrip())
+        _say("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
 
 
 def _counted(number: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 
@@ -15,10 +15,8 @@ from router.providers import Provider
 from router.strategy import Strategy
 from server.assemble import Assembly
 
-E = TypeVar("E", bound=StrEnum)
 
-
-def _numbers(ours: type[E], theirs: Any, prefix: str) -> Mapping[E, Any]:
+def _numbers[E: StrEnum](ours: type[E], theirs: Any, prefix: str) -> Mapping[E, Any]:
     wrapper: EnumTypeWrapper = theirs
     return {member: wrapper.Value(f"{prefix}_{member.name}") for member in ours}
 
@@ -30,7 +28,7 @@ _INTENTS = _numbers(Intent, verdict_pb2.Intent, "INTENT")
 _SOURCES = _numbers(VerdictSource, verdict_pb2.VerdictSource, "VERDICT_SOURCE")
 
 
-def member(field: str, number: int, numbers: Mapping[E, int]) -> E | None:
+def member[E: StrEnum](field: str, number: int, numbers: Mapping[E, int]) -> E | None:
     """What a request's enum field means. None is unspecified."""
     if not number:
         return None

@@ -2,7 +2,7 @@
 
 import asyncio
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.json_format import MessageToDict, SerializeToJsonError
 from google.protobuf.message import Message
@@ -24,13 +24,11 @@ from server.rpc import Call, Role, rpc
 from server.servicers.memory_messages import timestamp
 from server.wiring.core import Core
 
-Model = TypeVar("Model", bound=BaseModel)
-
 _PAGE_NODES, _MAX_PAGE_NODES, _PAGE_BYTES = 100, 1_000, 1_000_000
 _LISTED_FACTS = 10 * MAX_FACTS
 
 
-def checked(model: type[Model], fields: dict[str, Any]) -> Model:
+def checked[Model: BaseModel](model: type[Model], fields: dict[str, Any]) -> Model:
     try:
         return model.model_validate(fields)
     except ValidationError as error:

@@ -26,7 +26,7 @@ def timestamp(moment: datetime) -> Timestamp:
     return stamp
 
 
-def kind_value(kind: str) -> "admission_pb2.FactKind.ValueType":
+def kind_value(kind: str) -> admission_pb2.FactKind.ValueType:
     return admission_pb2.FactKind.Value(_KIND_PREFIX + kind.upper())
 
 

@@ -34,7 +34,7 @@ def at_exit(core: Core, work: Callable[[], Awaitable[object]]) -> None:
     core.stack.push_async_callback(attempt)
 
 
-async def claim_redis(core: Core, redis: "RedisConnection", namespace: str) -> None:
+async def claim_redis(core: Core, redis: RedisConnection, namespace: str) -> None:
     """Two servers on one Redis, each with its own SQLite, would look like replicas and not be."""
 
     async def claim() -> bool:
@@ -49,7 +49,7 @@ async def claim_redis(core: Core, redis: "RedisConnection", namespace: str) -> N
     at_exit(core, lambda: redis.release(_EMBEDDED_RECORDS, namespace))
 
 
-async def claim_records(core: Core, redis: "RedisConnection | None", namespace: str = "") -> None:
+async def claim_records(core: Core, redis: RedisConnection | None, namespace: str = "") -> None:
     """All replicas hold one lease together, under a name that stands for their Redis."""
     name = secrets.token_hex(8) if redis else "no Redis"
 

@@ -2,7 +2,6 @@
 
 from operator import itemgetter
 from pathlib import Path
-from typing import TypeVar
 
 from memory.encoding import Encoder
 from memory.query import Query
@@ -10,8 +9,7 @@ from memory.verdict import Intent, Mode, Reading, VerdictSource
 from steward.classification.features import turn_features
 from steward.heads import Head, buckets_of, load_head
 
-Label = TypeVar("Label", Mode, Intent)
-Ranking = tuple[tuple[Label, float], ...]
+type Ranking[Label] = tuple[tuple[Label, float], ...]
 
 MODE_HEAD = "mode"
 INTENT_HEAD = "intent"
@@ -34,7 +32,7 @@ class LocalModel:
     def rank(self, query: Query) -> tuple[Ranking[Mode], Ranking[Intent]]:
         buckets = buckets_of(turn_features(query.excerpt))
 
-        def ranked(kind: type[Label], head: Head) -> Ranking[Label]:
+        def ranked[Label: (Mode, Intent)](kind: type[Label], head: Head) -> Ranking[Label]:
             shares = head.weigh(query.vector, buckets).tolist()
             pairs = zip(map(kind, head.labels), shares, strict=True)
             return tuple(sorted(pairs, key=itemgetter(1), reverse=True))

@@ -4,7 +4,6 @@ import asyncio
 import random
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from memory import lexical
 from memory.backends.sql.personal import OwnRecords, PersonalRecords
@@ -20,8 +19,6 @@ from steward.admission.decisions import Decision, Kind, Known, Relation
 from steward.admission.updates import UpdateModel
 from steward.keeping.ledger import Ledger
 from steward.keeping.locks import OwnerLocks
-
-T = TypeVar("T")
 
 _ATTEMPTS = 30
 _NEAREST = 8
@@ -98,7 +95,7 @@ class Drafts:
         self._updates = updates
         self._locks = OwnerLocks()
 
-    async def change(
+    async def change[T](
         self, user: Owner, space: str, epoch: int | None, edit: Callable[[Draft], Awaitable[T]]
     ) -> T:
         """`edit` may run more than once. It is refused if the user's erase `epoch` has passed."""

@@ -18,14 +18,11 @@ import tempfile
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from memory.errors import StewardError, Unavailable
 from steward.knowledge.builder import Builder, Tools
 from steward.knowledge.reports import Progress, Report
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _NICENESS = 5
 _LENGTH_BYTES = 8
@@ -40,7 +37,7 @@ class BuildProcess:
         self._writer = writer
         self._report = report
 
-    async def call(
+    async def call[**P, T](
         self, method: Callable[Concatenate[Builder, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a method of the builder, passing on its progress. It raises what that raises."""
@@ -86,7 +83,7 @@ async def build_process(tools: Tools, scratch: Path, report: Report) -> AsyncIte
             await asyncio.shield(asyncio.to_thread(_clear_away, process, folder))
 
 
-def _clear_away(process: "subprocess.Popen[bytes]", folder: str) -> None:
+def _clear_away(process: subprocess.Popen[bytes], folder: str) -> None:
     with suppress(subprocess.TimeoutExpired):
         process.wait(_EXIT_SECONDS)
     process.kill()

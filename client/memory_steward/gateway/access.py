@@ -25,7 +25,7 @@ class Access(StrEnum):
     READ_WRITE = "read-write"
 
     @classmethod
-    def parse(cls, value: object) -> "Access":
+    def parse(cls, value: object) -> Access:
         # YAML reads a bare `off` as false.
         spelled = "off" if value is False else str(value).strip().lower().replace("_", "-")
         if spelled not in tuple(cls):

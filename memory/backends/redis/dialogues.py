@@ -131,7 +131,7 @@ def _flat(fields: Change) -> list[bytes]:
     return [part for name, value in fields.items() for part in (name.encode(), value or b"")]
 
 
-def _pairs(flat: list[bytes]) -> "zip[tuple[bytes, bytes]]":
+def _pairs(flat: list[bytes]) -> zip[tuple[bytes, bytes]]:
     return zip(flat[::2], flat[1::2], strict=True)
 
 

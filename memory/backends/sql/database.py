@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
@@ -17,8 +17,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from memory.backends.breaker import Breaker
 from memory.errors import InvalidFile, StorageFull, Unavailable
 
-T = TypeVar("T")
-Work = Callable[[Connection], T]
+type Work[T] = Callable[[Connection], T]
 
 _THREADS = 4
 _POSTGRES_DISK_FULL = "53100"
@@ -53,16 +52,16 @@ class Database:
         # SQLite takes one writer at a time, and a queue is fairer than its busy loop.
         self._writers = ThreadPoolExecutor(_THREADS if self.shared else 1, "records-writer")
 
-    async def peek(self, work: Work[T]) -> T:
+    async def peek[T](self, work: Work[T]) -> T:
         """Run one SELECT, without the round trips of a transaction."""
         return await self._run(self._readers, lambda: self._transact(work, None))
 
-    async def read(self, work: Work[T], *, patient: bool = False) -> T:
+    async def read[T](self, work: Work[T], *, patient: bool = False) -> T:
         """Run `work` on one consistent snapshot."""
         begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if self.shared else "BEGIN"
         return await self._run(self._readers, lambda: self._transact(work, begin), patient)
 
-    async def write(
+    async def write[T](
         self,
         work: Work[T],
         *,
@@ -131,7 +130,7 @@ class Database:
                 s.shutdown(socket.SHUT_RDWR)
         self.engine.dispose()
 
-    async def _run(
+    async def _run[T](
         self, pool: ThreadPoolExecutor, job: Callable[[], T], patient: bool = False
     ) -> T:
         start = partial(asyncio.get_running_loop().run_in_executor, pool, job)
@@ -141,7 +140,7 @@ class Database:
         job = partial(self._transact, lambda sql: sql.exec_driver_sql("SELECT 1").all(), None)
         await self._run(self._readers, job, patient=True)
 
-    def _transact(self, work: Work[T], begin: str | None) -> T:
+    def _transact[T](self, work: Work[T], begin: str | None) -> T:
         begun = False
 
         def attempt() -> T:
@@ -201,7 +200,7 @@ def _parsed(url: str | URL) -> URL:
         parsed = make_url(url)
         if parsed.get_backend_name() in ("sqlite", "postgresql", "postgres"):
             return parsed
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         pass
     raise InvalidFile("database_url must look like postgresql://user:password@host/database.")
 

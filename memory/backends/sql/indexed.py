@@ -1,7 +1,7 @@
 """What the tables of turns and of facts share: an index can follow either by its revision."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -21,8 +21,6 @@ from sqlalchemy import (
 from memory.backends.sql.schema import Serial, metadata
 from memory.identity import Owner
 from memory.personal.features import Features
-
-T = TypeVar("T")
 
 _IDS_AT_ONCE = 500
 
@@ -45,7 +43,7 @@ def indexed_table(name: str, *columns: Column[Any]) -> Table:
     )
 
 
-def batches(ids: Sequence[T]) -> Iterator[Sequence[T]]:
+def batches[T](ids: Sequence[T]) -> Iterator[Sequence[T]]:
     return (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
 
 

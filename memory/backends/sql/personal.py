@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import (
     Column,
@@ -25,8 +25,6 @@ from memory.backends.sql.revisions import Counter, Forgotten, Revisions, advance
 from memory.backends.sql.schema import UserText, metadata
 from memory.backends.sql.turns import TurnRows, admission_queue, turns
 from memory.identity import Owner, Revision
-
-T = TypeVar("T")
 
 # Other tables name an owner by digest. Background work needs the way back.
 memory_owners = Table(
@@ -106,12 +104,12 @@ class PersonalRecords:
         self._database = database
         self._revisions = revisions
 
-    async def read(self, owner: Owner, work: Callable[[OwnRecords], T]) -> T:
+    async def read[T](self, owner: Owner, work: Callable[[OwnRecords], T]) -> T:
         return await self._database.read(
             lambda connection: work(OwnRecords(connection, owner)), patient=True
         )
 
-    async def write(
+    async def write[T](
         self,
         owner: Owner,
         work: Callable[[OwnRecords, Revision], T],

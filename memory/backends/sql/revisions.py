@@ -1,7 +1,7 @@
 """Each user's revision: the lock that orders their writes, and the counter caches follow."""
 
 from collections.abc import Callable, Collection
-from typing import Literal, TypeVar
+from typing import Literal
 
 from cachetools import LRUCache
 from sqlalchemy import BigInteger, Column, Connection, String, Table, bindparam, select
@@ -11,7 +11,6 @@ from memory.backends.sql.schema import metadata
 from memory.errors import RevisionConflict
 from memory.identity import Owner, Revision
 
-T = TypeVar("T")
 Counter = Literal["turns", "facts", "graph", "epoch"]
 
 _COUNTERS: tuple[Counter, ...] = ("turns", "facts", "graph", "epoch")
@@ -61,7 +60,7 @@ class Revisions:
         # A write that committed meanwhile has left the newer value.
         return stored if self._database.shared else self._known.setdefault(owner.key, stored)
 
-    async def write(
+    async def write[T](
         self,
         owner: Owner,
         work: Callable[[Connection, Revision], T],

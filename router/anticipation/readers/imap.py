@@ -94,7 +94,7 @@ def imap_folder(url: str, password: str, access: Access) -> Iterator[ImapFolder]
         password = password or unquote(parts.password or "")
         if not (host and user and parts.scheme in _PORTS and (user + password).isprintable()):
             raise ValueError
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise InvalidInput(
             f"{name} is not a mailbox. Give a Maildir's path, or imaps://user@host/folder."
         ) from None
@@ -134,7 +134,7 @@ def _log_in(client: imaplib.IMAP4, user: str, password: str, name: str) -> None:
             client.login(_quoted(user), password)
     except imaplib.IMAP4.abort:
         raise
-    except (imaplib.IMAP4.error, UnicodeError):
+    except imaplib.IMAP4.error, UnicodeError:
         raise NotPossible(f"{name} refused the user name or password.") from None
 
 

@@ -83,7 +83,7 @@ def _date(header: str, arrived: datetime) -> datetime:
     try:
         sent = parsedate_to_datetime(header)
         return sent.replace(tzinfo=sent.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return arrived
 
 
