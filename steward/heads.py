@@ -147,7 +147,7 @@ def train_head(
     weighted = np.ones(len(truth)) if importance is None else np.array(importance)
 
     def fitted(rows: Any) -> tuple[Any, Any]:
-        model = LogisticRegression(C=flexibility, max_iter=300)
+        model = LogisticRegression(alpha=1 / flexibility, max_iter=300)
         model.fit(inputs[rows], truth[rows], weighted[rows])
         weights, bias = model.coef_.T, model.intercept_
         if len(names) == 2:

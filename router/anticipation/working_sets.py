@@ -82,11 +82,13 @@ class WorkingSets:
 
     async def refresh(self, owner: Owner) -> float:
         """Load all that is missing or ageing. Returns the seconds until more will be."""
-        around, epoch = await self.around(owner)
+        # The worker saw a change in the records, and will not come back for the same one.
+        revision = await self._revisions.stored(owner)
+        around = await self._graphs.around(owner, revision, self._clock())
         await self._recall.warm(owner)
         # News first, so that a meeting loads again whatever the news invalidates.
         current = sorted(around.current(self._clock()), key=lambda o: o.kind not in _NEWS)
-        loads = [await self.load(around, epoch, occasion) for occasion in current]
+        loads = [await self.load(around, revision.epoch, occasion) for occasion in current]
         due = min((load.due_seconds for load in loads), default=AGEING_SECONDS)
         if tasks := {task for load in loads for task in load.tasks}:
             await asyncio.wait(tasks)

@@ -120,7 +120,6 @@ def test_a_broken_message_is_reported_once_and_stops_no_other(maildir):
     broken = {
         "binary": b"\0\1\2",
         "charset": b"Subject: s\nContent-Type: text/plain; charset=martian\n\nText.",
-        "comments": b"From: " + b"(" * 9000,
         "parts": multipart + b"--b\n\nx\n" * 1000,
     }
     for second, (name, content) in enumerate([*broken.items(), ("good", note("fine"))]):
@@ -130,6 +129,12 @@ def test_a_broken_message_is_reported_once_and_stops_no_other(maildir):
     assert subjects(mail) == ["fine"]
     assert [problem.item for problem in mail.problems] == [f"message new/{name}" for name in broken]
     assert read_mail(str(maildir), OWNER, mail.mark).problems == ()
+
+
+def test_a_sender_of_endless_comments_is_left_out_and_the_message_is_read(maildir):
+    deliver(maildir, "1", b"Subject: s\nFrom: " + b"(" * 9000 + b"\n\nText.", 0)
+    [message] = read_mail(str(maildir), OWNER).messages
+    assert (message.sender, message.subject, message.text) == (None, "s", "Text.")
 
 
 def test_imap_gives_each_message_once_and_changes_nothing(imap):

@@ -56,9 +56,13 @@ class Revisions:
         """Costs no query where this process is the only writer."""
         if known := self._known.get(owner.key):
             return known
-        stored = await self._database.peek(lambda connection: read_revision(connection, owner))
+        stored = await self.stored(owner)
         # A write that committed meanwhile has left the newer value.
         return stored if self._database.shared else self._known.setdefault(owner.key, stored)
+
+    async def stored(self, owner: Owner) -> Revision:
+        """Others can read a commit a moment before `current` knows of it. This never lags them."""
+        return await self._database.peek(lambda connection: read_revision(connection, owner))
 
     async def write[T](
         self,

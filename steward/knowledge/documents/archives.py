@@ -23,7 +23,8 @@ MAX_MEMBERS = 50_000
 MAX_DEPTH = 64
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
-_MAX_HEADER_BYTES = 1 << 20
+# Below the 1 MiB pieces in which tarfile reads a long header, so that its first piece is refused.
+_MAX_HEADER_BYTES = 1 << 19
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZ": bz2.open,
