@@ -1,5 +1,6 @@
 """Two statements side by side: what they share, what differs, and how each is worded."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ DENIALS = frozenset({"end", "not"})
 
 _ALIKE = {"my": "the", "our": "the", "are": "is", "am": "is", "we": "i", "an": "a"}
 _HOW_MANY = {"many": known.OPEN_VERBS, "one": known.ATTRIBUTES, "a": frozenset({"a", "an"})}
+_HOME = re.compile(r"^(?:i|we)(?: am| are)?(?: now)? (?:live|based) in \w+(?: now)?$")
 _CLOSENESS_STEPS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 
 
@@ -99,6 +101,18 @@ class Comparison:
             *(f"was {wording}" for wording in self.old.wording()),
             *(f"is {wording}" for wording in self.new.wording()),
         ]
+
+    def names_another_home(self) -> bool:
+        """Users say where they live, with one city in place of another, or one country."""
+        old, new = self.old, self.new
+        kinds = [word.kind for side in (old, new) for word in side.own]
+        return (
+            len(old.own) == len(new.own)
+            and kinds in (["city", "city"], ["country", "country"])
+            and old.frame() == new.frame()
+            and old.reading.cues | new.reading.cues <= {"now"}
+            and _HOME.search(" ".join(word.text for word in old.reading.words)) is not None
+        )
 
     def _common_ground(self) -> Iterator[str]:
         old, new = self.old, self.new

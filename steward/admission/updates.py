@@ -30,6 +30,8 @@ class UpdateModel:
         may_restate = guards.may_restate(pair)
         if not (may_replace or may_restate) or max(len(old.text), len(text)) > _LONGEST:
             return Relation.COEXISTS
+        if may_replace and pair.names_another_home():
+            return Relation.SUPERSEDES
         shares = self._head.predict(old.vector * vector, pair.features())
         share = dict(zip(self._head.labels, shares, strict=True))
         if may_replace and share[Relation.SUPERSEDES] > REPLACE_ABOVE:

@@ -44,6 +44,8 @@ async def test_the_new_fact_is_current_and_the_store_is_never_empty(api):
     for old, new in [
         ("I love Jira", "I hate Jira now"),
         ("I live in Leeds.", "just moved to Cardiff"),
+        ("I live in Denver.", "I live in Austin."),
+        ("I live in Madrid now.", "I live in Berlin."),
         ("Keep your answers short.", "I want detailed answers from now on"),
     ]:
         assert await current_after(api, old, old, new) == {new}
@@ -63,6 +65,17 @@ async def test_near_facts_never_merge(api):
 async def test_a_fact_stays_while_any_part_of_it_holds(api):
     told = ["I live in Lisbon and work at Acme", "I moved to Berlin"]
     assert await current_after(api, "ann", *told) == {*told}
+
+
+def test_a_place_that_is_no_new_home_replaces_nothing(relate):
+    for old, new in [
+        ("I live in Porto.", "I live in Portugal."),
+        ("I live in Porto.", "I also live in Berlin."),
+        ("I do not live in Porto.", "I do not live in Berlin."),
+        ("I lived in Porto.", "I lived in Berlin."),
+        ("The shop is live in Spain.", "The shop is live in France."),
+    ]:
+        assert relate(old, new) is Relation.COEXISTS, new
 
 
 def test_a_change_of_another_person_thing_or_use_replaces_nothing(relate):
