@@ -6,7 +6,9 @@ versions every five seconds. The simulated LLM and the simulated source each han
 while every half minute. The server shares the driver's process, so that its tasks can be counted.
 The semantic cache and the cache of personal memory are set small, so that they fill early and hide
 no leak. Each figure compares the third minute with the last: flat is at most 5% and five more. A
-write that meets a `Forget` fails with `REVISION_CONFLICT`, as it should.
+write that meets a `Forget` fails with `REVISION_CONFLICT`, as it should. Memory still creeps up
+within that margin: every turn has a new word, and the capped caches of stems, token counts,
+conversations and prefetched results are not full in ten minutes.
 """
 
 import asyncio
