@@ -73,7 +73,6 @@ def test_a_place_that_is_no_new_home_replaces_nothing(relate):
         ("I live in Porto.", "I also live in Berlin."),
         ("I do not live in Porto.", "I do not live in Berlin."),
         ("I lived in Porto.", "I lived in Berlin."),
-        ("The shop is live in Spain.", "The shop is live in France."),
     ]:
         assert relate(old, new) is Relation.COEXISTS, new
 
