@@ -47,10 +47,17 @@ def run(name, data):
         return [Figure(**fields) for fields in json.loads(Path(folder, "figures").read_bytes())]
 
 
+def processor():
+    """VNNI's instructions speed up the int8 encoder, which moves most figures."""
+    info = Path("/proc/cpuinfo")
+    vnni = info.exists() and "vnni" in info.read_text("utf-8")
+    return f"{platform.machine()} cores {'with' if vnni else 'without'} VNNI"
+
+
 def section(name, figures):
     method = ast.get_docstring(ast.parse((HERE / f"{name}.py").read_bytes())).partition("\n\n")[2]
     picture = f"![Latency and calls per second]({PLOT.name})\n\n" if name == "speed" else ""
-    machine = f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}"
+    machine = f"{os.cpu_count()} {processor()}, Python {platform.python_version()}"
     command = f"`make bench ARGS={name}`, on {machine}."
     return f"## {TITLES[name]}\n\n{picture}{table(figures)}\n\n{method}\n\n{command}\n\n"
 

@@ -20,3 +20,9 @@ def test_a_question_after_a_long_paste_still_counts(encoder):
     asked, other = (encoder.encode(paste + text) for text in TEXTS[1:])
     question = encoder.encode(TEXTS[1])
     assert asked @ question > other @ question
+
+
+def test_a_spare_core_changes_no_bit_of_the_vector(encoder):
+    for words in (1, 7, 40, 500):
+        text = " ".join(f"worker {number}" for number in range(words))
+        assert encoder.encode(text, spare_core=True).tobytes() == encoder.encode(text).tobytes()

@@ -1,8 +1,10 @@
 """The encoders: int8 MiniLM on ONNX Runtime, or any sentence-transformers model."""
 
 import threading
-from functools import cache
+from functools import cache, cached_property
 from hashlib import sha256
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +26,6 @@ class OnnxEncoder:
     """One text per run: the int8 model's vector would depend on its neighbours in a batch."""
 
     def __init__(self, model: str) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
         weights = model_file(model, "onnx/model_quantized.onnx")
@@ -35,21 +36,35 @@ class OnnxEncoder:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        self._weights = weights
+        self._one_core = _session(weights, threads=1)
         self.dimensions = len(self.encode("warm up"))
 
-    def encode(self, text: str, window: int = TURN_WINDOW) -> Vector:
+    def encode(self, text: str, window: int = TURN_WINDOW, *, spare_core: bool = False) -> Vector:
         ids = self._tokenizer.encode(head_and_tail(text, window * _CHARACTERS_PER_TOKEN)).ids
         if len(ids) > window:
             ids = ids[: window // 2] + ids[-window // 2 :]
         inputs = np.array([[ids], [[1] * len(ids)], [[0] * len(ids)]], np.int64)
         feed = {"input_ids": inputs[0], "attention_mask": inputs[1], "token_type_ids": inputs[2]}
-        pooled = self._session.run(None, feed)[0][0].sum(axis=0)
+        session = self._two_cores if spare_core else self._one_core
+        pooled = session.run(None, feed)[0][0].sum(axis=0)
         vector: Vector = pooled / np.sqrt(pooled @ pooled)
         return vector
+
+    @cached_property
+    def _two_cores(self) -> Any:
+        return _session(self._weights, threads=2)
+
+
+def _session(weights: Path, threads: int) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # A second thread would otherwise spin on after each run, on the event loop's core.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
 
 
 class SentenceTransformersEncoder:
@@ -70,7 +85,7 @@ class SentenceTransformersEncoder:
         self.identity = MINILM if model in (MINILM, _TORCH_MINILM) else model
         self.dimensions = len(self.encode("warm up"))
 
-    def encode(self, text: str, window: int = TURN_WINDOW) -> Vector:
+    def encode(self, text: str, window: int = TURN_WINDOW, *, spare_core: bool = False) -> Vector:
         # The library keeps only the head, so the cut is made here, at four characters a token.
         excerpt = head_and_tail(text, window * 4)
         with self._lock:

@@ -69,7 +69,7 @@ def open_reception(core: Core, keyring: Keyring, hot: HotStore) -> Reception:
     security = core.settings.security
     guard = Guard(keyring, hot, security, keys_required=keys_required(core.settings))
     # Enough to keep every encoder thread and the event loop at work.
-    width = 2 * (os.cpu_count() or 1)
+    width = 2 * (os.process_cpu_count() or 1)
     turnstile = Turnstile(width, security.max_waiting, core.encoders.idle)
     core.queues["calls"] = lambda: turnstile.waiting
     return Reception(guard, turnstile, _observers(core))

@@ -54,7 +54,7 @@ class Points:
             return [(passage_vector(encoder, text), passage_weights(text)) for text in texts]
 
         missing = self.missing
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(os.process_cpu_count()) as pool:
             encoded = chain.from_iterable(pool.map(job, _jobs(missing)))
             for done, (text, both) in enumerate(zip(missing, encoded, strict=True), 1):
                 self._known[text] = both

@@ -177,7 +177,7 @@ async def test_reindexing_moves_every_edition_to_the_new_encoder(data_dir, encod
     class Halved:
         identity, dimensions = "half of MiniLM", 192
 
-        def encode(self, text, window=128):
+        def encode(self, text, window=128, spare_core=False):
             half = encoder.encode(text, window)[:192]
             return half / (half @ half) ** 0.5
 
