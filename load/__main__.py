@@ -57,7 +57,7 @@ async def drive(api, config, total, rate):
 
 async def run(args, data_dir):
     errors = 0
-    async with serving_process(data_dir) as api:
+    async with serving_process(data_dir, telemetry={"log_level": "warning"}) as api:
         for name in SCENARIOS:
             config = json.loads((Path(__file__).parent / f"{name}.json").read_text())
             total, rate = args.total or config["total"], args.rps or config["rps"]
